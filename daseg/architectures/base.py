@@ -1,0 +1,86 @@
+"""What an architecture provides."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from daseg.options import Options
+
+
+class Batch(NamedTuple):
+    images: Tensor
+    """(N, 3, H, W), in the model's encoding."""
+    labels: Tensor
+    """(N, classes, H, W) in 0..1, soft or hard. No channels when the images are unlabelled."""
+    weights: Tensor
+    """(N, 1, H, W): how much each pixel counts."""
+
+    def join(self, other: "Batch") -> "Batch":
+        return Batch(*(torch.cat(pair) for pair in zip(self, other, strict=True)))
+
+
+def to_probabilities(logits: Tensor) -> Tensor:
+    return logits.float().sigmoid() if logits.shape[1] == 1 else logits.float().softmax(1)
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    return (values * weights).sum() / weights.sum().clamp_min(1)
+
+
+def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    if logits.shape[1] == 1:
+        losses = F.binary_cross_entropy_with_logits(logits.float(), labels, reduction="none")
+    else:
+        losses = -(labels * logits.float().log_softmax(1)).sum(1, keepdim=True)
+    return weighted_mean(losses, weights)
+
+
+class Network(nn.Module):
+    """Maps images (N, 3, H, W) to one tensor of logits (N, classes, H, W). Only `forward` is required."""
+
+    multiple: int = 4
+    """Height and width are padded to a multiple of this before `forward`."""
+    reach: int = 64
+    """How far, in pixels, an output looks. Tiles overlap by this much."""
+    stages: tuple[str | None, ...] = (None,)
+    """The phases of source training, in order. None trains the whole network at once."""
+    learning_rate: float | None = None
+    """Set by a pretrained network: it is then trained with Adam at this peak rate, whatever the recipe."""
+
+    def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
+        return cross_entropy(self(batch.images), batch.labels, batch.weights)
+
+    def stage_parameters(self, stage: str | None) -> Iterator[nn.Parameter]:
+        return self.parameters()
+
+    def stage_labels(self, labels: np.ndarray) -> np.ndarray:
+        """Source labels (classes, H, W) at native size, with any further channels that the stages need."""
+        return labels
+
+    def inner_maps(self, images: Tensor) -> dict[str, Tensor]:
+        """Named intermediate logits that are worth looking at."""
+        return {}
+
+    def batch_norms(self) -> list[nn.BatchNorm2d]:
+        return [module for module in self.modules() if isinstance(module, nn.BatchNorm2d)]
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+
+class Architecture(Options):
+    """The options of a network, and how to build it."""
+
+    @abstractmethod
+    def build(self, classes: int) -> Network:
+        """A network with random weights. `classes` is 1 for vessels against background."""
+
+    def build_for_training(self, classes: int) -> Network:
+        """The starting point of source training: override it to load pretrained weights."""
+        return self.build(classes)

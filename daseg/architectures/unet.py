@@ -1,0 +1,90 @@
+"""The little U-Net and W-Net of Galdran et al., Scientific Reports 12:6174 (2022)."""
+
+from itertools import pairwise
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+from daseg.architectures.base import Architecture, Batch, Network, cross_entropy
+from daseg.architectures.blocks import Block, Rise
+from daseg.runtime.layers import convolve, halve
+
+
+class UNet(Network):
+    def __init__(self, inputs: int, classes: int, levels: int, width: int) -> None:
+        super().__init__()
+        widths = [width * 2**level for level in range(levels)]
+        self.multiple = 2 ** (levels - 1)
+        self.reach = 7 * self.multiple
+        self.down = nn.ModuleList(Block(*pair) for pair in pairwise([inputs, *widths]))
+        self.up = nn.ModuleList(Rise(*pair) for pair in pairwise(reversed(widths)))
+        for module in self.modules():
+            if isinstance(module, nn.Conv2d):
+                nn.init.kaiming_normal_(module.weight, mode="fan_out", nonlinearity="relu")
+        self.head = nn.Conv2d(width, classes, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips: list[Tensor] = []
+        for block in self.down:
+            x = block(halve(x) if skips else x)
+            skips.append(x)
+        for rise, skip in zip(self.up, reversed(skips[:-1]), strict=True):
+            x = rise(x, skip)
+        return convolve(x, self.head)
+
+
+class WNet(Network):
+    """Two U-Nets: the second reads the image and the first one's logits."""
+
+    def __init__(self, classes: int, levels: int, width: int) -> None:
+        super().__init__()
+        self.draft = UNet(3, classes, levels, width)
+        self.refine = UNet(3 + classes, classes, levels, width)
+        self.multiple = self.draft.multiple
+        self.reach = 2 * self.draft.reach
+
+    def both(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        draft = self.draft(images)
+        joined = torch.cat([images.to(draft.dtype).permute(0, 2, 3, 1), draft.permute(0, 2, 3, 1)], 3)
+        return draft, self.refine(joined.permute(0, 3, 1, 2))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.both(images)[1]
+
+    def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
+        draft, refined = (cross_entropy(logits, batch.labels, batch.weights) for logits in self.both(batch.images))
+        return draft + refined
+
+
+class LittleUNet(Architecture):
+    """U-Net φ(3,8) of Galdran et al. 2022: 34,201 parameters."""
+
+    levels: int = Field(3, ge=1, le=6)
+    """Resolutions; each has twice the channels of the one above."""
+    width: int = Field(8, ge=1)
+    """Channels at full resolution."""
+
+    def build(self, classes: int) -> Network:
+        return UNet(3, classes, self.levels, self.width)
+
+
+class BigUNet(LittleUNet):
+    """U-Net φ(3,12), the paper's control for W-Net's size: 76,213 parameters."""
+
+    width: int = Field(12, ge=1)
+    """Channels at full resolution."""
+
+
+class LittleWNet(LittleUNet):
+    """Two stacked φ(3,8) U-Nets (Galdran et al. 2022): 68,482 parameters."""
+
+    def build(self, classes: int) -> Network:
+        return WNet(classes, self.levels, self.width)
+
+
+class BigWNet(LittleWNet):
+    """Two stacked φ(4,8) U-Nets, for arteries and veins: 279,464 parameters with four classes."""
+
+    levels: int = Field(4, ge=1, le=6)
+    """Resolutions; each has twice the channels of the one above."""

@@ -1,0 +1,1 @@
+"""Data sets list records; `loading` alone opens them."""

@@ -1,0 +1,139 @@
+"""Records to arrays. Labels are opened here and nowhere else."""
+
+import hashlib
+import io
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from daseg.atomic import write_atomically
+from daseg.datasets.base import Record
+from daseg.datasets.catalog import Found
+from daseg.errors import DasegError
+from daseg.images.decode import read_picture
+from daseg.images.files import fingerprint, read_bytes
+from daseg.images.fov import derive_fov
+from daseg.images.labels import to_artery_vein, to_fov, to_vessels
+from daseg.images.photo import Example, Lazy, PackedPhoto, Photo, spread
+from daseg.tasks import Task
+from daseg.versions import RESULTS_VERSION
+
+MAX_ADAPTATION_IMAGES = 200
+
+
+class Inspection(NamedTuple):
+    """What decoding a record's files once has shown."""
+
+    fingerprint: str
+    """Of the pixels, so that a renamed or converted copy is recognised."""
+    fov_bits: np.ndarray
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A record as one experiment reads it: with one observer's label, and the hashes of its files."""
+
+    id: str
+    subject: str
+    image: Path
+    label: Path | None
+    mask: Path | None
+    task: Task
+    whole_frame: bool
+    cache: Path | None = None
+
+    @classmethod
+    def of(cls, record: Record, found: Found, cache: Path | None = None) -> "Sample":
+        dataset, label = found.dataset, record.labels.get(found.observer)
+        whole_frame = dataset.whole_frame or dataset.task.whole_frame
+        return cls(record.id, record.subject or record.id, record.image, label, record.fov, dataset.task, whole_frame, cache)
+
+    @cached_property
+    def hashes(self) -> tuple[str, ...]:
+        """Of image, mask and label."""
+        return tuple(fingerprint(path) if path else "" for path in (self.image, self.mask, self.label))
+
+    def without_label(self) -> "Sample":
+        return replace(self, label=None)
+
+    def inspect(self) -> Inspection:
+        """Decode everything, raising on a fault. The outcome is cached by the files' contents."""
+        key = hashlib.sha256(repr((RESULTS_VERSION, self.hashes, self.task, self.whole_frame)).encode()).hexdigest()
+        path = self.cache / f"{key[:24]}.npz" if self.cache else None
+        if path:
+            try:
+                with np.load(path) as stored:
+                    return Inspection(str(stored["fingerprint"]), stored["fov_bits"], stored["notes"].tolist())
+            except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error):
+                pass  # absent or damaged: made again below
+        inspection = self._inspect()
+        if path:
+            buffer = io.BytesIO()
+            np.savez_compressed(buffer, **inspection._asdict())
+            write_atomically(path, buffer.getvalue())
+        return inspection
+
+    def _inspect(self) -> Inspection:
+        pixels = read_picture(self.image)
+        fov = self._fov(pixels)
+        notes = []
+        if self.label:
+            labels, inverted = self._labels(fov)
+            vessels = labels[0] if len(labels) == 1 else ~labels[0]
+            notes += ["is drawn dark on white, and was inverted"] if inverted else []
+            notes += [] if (vessels & fov).any() else ["marks no vessel"]
+        digest = hashlib.sha256(np.ascontiguousarray(pixels[::4, ::4]).data).hexdigest()[:16]
+        return Inspection(digest, np.packbits(fov), notes)
+
+    def _fov(self, pixels: np.ndarray) -> np.ndarray:
+        if self.mask is None:
+            return np.ones(pixels.shape[:2], bool) if self.whole_frame else derive_fov(pixels)
+        fov = to_fov(self._partner(self.mask, pixels.shape[:2]))
+        if not fov.any():
+            raise DasegError(f"The FOV mask {self.mask} is empty. Mend it, or remove it to have one derived.")
+        return fov
+
+    def _partner(self, path: Path, shape: tuple[int, ...]) -> np.ndarray:
+        pixels = read_picture(path)
+        if pixels.shape[:2] != shape:
+            sizes = [f"{each[1]}×{each[0]}" for each in (pixels.shape, shape)]
+            raise DasegError(f"{path} is {sizes[0]}, but its image {self.image} is {sizes[1]}.")
+        return pixels
+
+    def _labels(self, fov: np.ndarray) -> tuple[np.ndarray, bool]:
+        assert self.label
+        pixels = self._partner(self.label, fov.shape)
+        if self.task.classes > 1:
+            return to_artery_vein(pixels, fov)
+        vessels, inverted = to_vessels(pixels, fov)
+        return vessels[None], inverted
+
+    def packed(self) -> PackedPhoto:
+        return PackedPhoto(read_bytes(self.image), self.inspect().fov_bits)
+
+    def photo(self) -> Photo:
+        return self.packed().unpack()
+
+    def labels(self, photo: Photo) -> np.ndarray:
+        """(classes, H, W) over the whole frame."""
+        return self._labels(photo.uncrop(photo.fov))[0]
+
+    def example(self) -> Example:
+        photo = self.photo()
+        return Example(photo, self.labels(photo)[:, *photo.box])
+
+
+def examples(samples: Sequence[Sample]) -> Lazy[Example]:
+    return Lazy(sample.example for sample in samples)
+
+
+def unlabelled(samples: Sequence[Sample]) -> Lazy[Photo]:
+    """What a method receives of a target: pixels and FOVs, with no name, path or label."""
+    return Lazy(partial(PackedPhoto.unpack, sample.packed()) for sample in spread(samples, MAX_ADAPTATION_IMAGES))

@@ -1,0 +1,1 @@
+"""Scoring: the only layer that sees a target's labels."""

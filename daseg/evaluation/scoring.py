@@ -1,0 +1,114 @@
+"""One image's probabilities to a small summary, and summaries to scores."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from skimage.morphology import skeletonize
+
+from daseg.evaluation.protocols import Protocol
+from daseg.inference.decisions import decide, vessel_map
+from daseg.metrics.confusion import Confusion
+from daseg.metrics.histogram import Histogram
+from daseg.metrics.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
+from daseg.metrics.shape import cal, cl_dice, thin_confusion, tolerant_truth
+from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
+
+Scores = dict[str, float | None]
+"""None where a measure is undefined, such as AUC with no vessel in the labels."""
+
+_CONFUSION_MEASURES = ("dice", "mcc", "sensitivity", "specificity", "accuracy", "gmean", "kappa", "fdr")
+
+
+@dataclass
+class Summary:
+    confusions: list[Confusion]
+    """Of the vessels; or of the arteries, then the veins."""
+    measures: dict[str, float]
+    """Those that are always averaged over images."""
+    histogram: Histogram
+
+
+@dataclass(frozen=True)
+class Truth:
+    labels: np.ndarray
+    """(classes, H, W)"""
+    fov: np.ndarray
+    centrelines: bool = False
+
+
+def summarise(maps: np.ndarray, truth: Truth, threshold: float, protocol: Protocol) -> Summary:
+    """`maps` (classes, H, W) and `truth` cover the same pixels."""
+    if protocol.classes > 1:
+        return _summarise_artery_vein(maps, truth)
+    scores, vessels, fov = maps[0], truth.labels[0], truth.fov
+    histogram = Histogram.of(scores, vessels, fov)
+    threshold = histogram.otsu_threshold() if protocol.otsu else threshold
+    summary = Summary([histogram.at(threshold)], {}, histogram)
+    if truth.centrelines:
+        predicted = scores >= threshold
+        summary.confusions = [Confusion.of(predicted[fov], tolerant_truth(predicted, vessels)[fov])]
+    if protocol.shape:
+        predicted, vessels = (scores >= threshold) & fov, vessels & fov
+        thin = thin_confusion(predicted, vessels, fov)
+        summary.measures = {"cal": cal(predicted, vessels), "cldice": cl_dice(predicted, vessels)} | {
+            f"thin_{name}": float(getattr(thin, name)) for name in ("sensitivity", "specificity", "accuracy")
+        }
+    return summary
+
+
+def _summarise_artery_vein(maps: np.ndarray, truth: Truth) -> Summary:
+    labels, fov = truth.labels, truth.fov
+    classes = (labels[ARTERY] * np.uint8(ARTERY)) + (labels[VEIN] * np.uint8(VEIN))
+    predicted = decide(maps, 0.5) * fov
+    # The paper's measures: the whole frame, with uncertain pixels as background.
+    frame = confusion_matrix(predicted, classes, 4)
+    sure = fov & ~labels[UNCERTAIN]
+    matrix = confusion_matrix(predicted[sure], classes[sure], 4)
+    lines = skeletonize(~labels[BACKGROUND]) & sure
+    right = (maps[ARTERY][lines] > maps[VEIN][lines]) == labels[ARTERY][lines]
+    measures = {
+        "weighted_f1": weighted_f1(frame),
+        "mcc": multiclass_mcc(frame),
+        "centreline_accuracy": float(right.mean()) if right.size else math.nan,
+    }
+    histogram = Histogram.of(vessel_map(maps), ~labels[BACKGROUND], fov)
+    return Summary([one_against_rest(matrix, index) for index in (ARTERY, VEIN)], measures, histogram)
+
+
+class Tally:
+    """Adds up summaries one image at a time, keeping one histogram and a few numbers for each."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+        self.pooled = Histogram.empty()
+        self.confusions: list[list[Confusion]] = []
+        self.measures: list[dict[str, float]] = []
+
+    def add(self, summary: Summary) -> None:
+        self.pooled += summary.histogram
+        self.confusions.append(summary.confusions)
+        self.measures.append({"auc": summary.histogram.auc()} | summary.measures)
+
+    def scores(self) -> Scores:
+        if not self.confusions:
+            return dict.fromkeys(("auc", "dice", "mcc"))
+        counts = np.array(self.confusions)
+        scores = {name: defined_mean([each[name] for each in self.measures]) for name in self.measures[0]}
+        if self.protocol.pooled:
+            scores["auc"] = self.pooled.auc()
+        if self.protocol.classes > 1:
+            artery, vein = Confusion(*counts.sum(0).T).dice
+            scores |= {"dice": (artery + vein) / 2, "artery_dice": artery, "vein_dice": vein}
+        else:
+            confusion = Confusion(*(counts.sum(0) if self.protocol.pooled else counts[:, 0]).T)
+            scores |= {name: defined_mean(getattr(confusion, name)) for name in _CONFUSION_MEASURES}
+            if self.protocol.pooled:
+                scores["oracle_dice"] = self.pooled.at(self.pooled.best_threshold()).dice
+        return {name: float(value) if math.isfinite(value) else None for name, value in scores.items()}
+
+
+def defined_mean(values: Sequence[float] | np.ndarray) -> float:
+    finite = np.asarray(values)[np.isfinite(values)]
+    return float(finite.mean()) if finite.size else math.nan

@@ -1,0 +1,1 @@
+"""Files to arrays and back: the one place where pictures are decoded."""

@@ -1,0 +1,113 @@
+"""A photograph cropped to its field of view: all that a model or a method sees of an image."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar, overload
+
+import numpy as np
+from PIL import Image
+
+from daseg.images.decode import decode
+from daseg.images.fov import derive_fov
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    pixels: np.ndarray
+    """(h, w, 3) uint8, the FOV's bounding box at native resolution."""
+    fov: np.ndarray
+    """(h, w) bool."""
+    box: tuple[slice, slice]
+    frame: tuple[int, int]
+    """Height and width of the whole picture."""
+
+    @classmethod
+    def crop(cls, pixels: np.ndarray, fov: np.ndarray | None = None) -> "Photo":
+        """From a whole picture. Without `fov`, one is derived."""
+        fov = derive_fov(pixels) if fov is None else fov
+        rows, columns = np.flatnonzero(fov.any(1)), np.flatnonzero(fov.any(0))
+        box = (slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1))
+        return cls(pixels[box], fov[box], box, (fov.shape[0], fov.shape[1]))
+
+    @property
+    def size(self) -> int:
+        """The FOV's longer side, which every scale refers to."""
+        return max(self.fov.shape)
+
+    def shape_at(self, size: float) -> tuple[int, int]:
+        height, width = (max(1, round(side * size / self.size)) for side in self.fov.shape)
+        return height, width
+
+    def with_pixels(self, pixels: np.ndarray) -> "Photo":
+        return replace(self, pixels=pixels)
+
+    def uncrop(self, values: np.ndarray) -> np.ndarray:
+        """Put (h, w, ...) values back into the whole frame, with zeros around them."""
+        whole = np.zeros(self.frame + values.shape[2:], values.dtype)
+        whole[self.box] = values
+        return whole
+
+
+def resize(values: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Antialiased bilinear resizing of uint8 (h, w) or (h, w, 3), or of float32 (h, w)."""
+    return np.array(Image.fromarray(values).resize(shape[::-1], Image.Resampling.BILINEAR))
+
+
+def resize_mask(mask: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    return np.array(Image.fromarray(mask.view(np.uint8)).resize(shape[::-1], Image.Resampling.NEAREST), bool)
+
+
+@dataclass(frozen=True, eq=False)
+class PackedPhoto:
+    """A file's bytes and its FOV: a tenth of the decoded size, and no path to find labels by."""
+
+    data: bytes
+    fov_bits: np.ndarray
+
+    def unpack(self) -> Photo:
+        pixels = decode(self.data, "a photograph")
+        height, width = pixels.shape[:2]
+        return Photo.crop(pixels, np.unpackbits(self.fov_bits, count=height * width).view(bool).reshape(height, width))
+
+
+class Example(NamedTuple):
+    """A labelled photograph."""
+
+    photo: Photo
+    labels: np.ndarray
+    """(classes, h, w) over the photo's box: bool, or float32 in 0..1."""
+
+    @property
+    def vessels(self) -> np.ndarray:
+        first = self.labels[0] > 0.5
+        return first if len(self.labels) == 1 else ~first
+
+
+class Lazy(Sequence[T]):
+    """Items that are decoded each time they are read, so that memory holds one at a time."""
+
+    def __init__(self, loaders: Iterable[Callable[[], T]]) -> None:
+        self.loaders = list(loaders)
+
+    def __len__(self) -> int:
+        return len(self.loaders)
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> "Lazy[T]": ...
+    def __getitem__(self, index: int | slice) -> "T | Lazy[T]":
+        return Lazy(self.loaders[index]) if isinstance(index, slice) else self.loaders[index]()
+
+    def __iter__(self) -> Iterator[T]:
+        return (load() for load in self.loaders)
+
+    def sample(self, count: int) -> "Lazy[T]":
+        return Lazy(spread(self.loaders, count))
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` items, evenly spaced."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(len(items), count)).round().astype(int)]

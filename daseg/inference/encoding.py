@@ -1,0 +1,44 @@
+"""How pixels are presented to a network."""
+
+from typing import Literal
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+Encoding = Literal["rgb", "contrast"]
+
+_BLOCK = 8
+_SIGMA_IN_BLOCKS = 2.5
+_DARK = 0.04
+_SPREAD = 0.3
+_LIMIT = 4.0
+
+
+def encode(images: Tensor, fov: Tensor, encoding: Encoding) -> Tensor:
+    """An image or crops of one, (N, 3, H, W) in 0..1, with their FOV (N, 1, H, W), to the network's input."""
+    return local_contrast(images, fov) if encoding == "contrast" else images
+
+
+def local_contrast(images: Tensor, fov: Tensor) -> Tensor:
+    """Each pixel against its neighbourhood, scaled by the green channel's typical contrast.
+
+    This removes what a camera and its flash add (tint, vignetting, exposure, haze) and keeps what
+    a vessel is: a relative darkening. It is zero outside the FOV.
+    """
+    background = local_mean(images, fov)
+    contrast = (images - background) / (background + _DARK) * fov
+    typical = contrast[:, 1].abs().sum() / fov.sum().clamp_min(1)
+    return (contrast * (_SPREAD / (typical + 0.005))).clamp(-_LIMIT, _LIMIT)
+
+
+def local_mean(images: Tensor, fov: Tensor) -> Tensor:
+    """A Gaussian mean over the FOV's pixels alone, computed on a coarse grid."""
+    height, width = images.shape[2:]
+    masked = F.pad(torch.cat([images * fov, fov], 1), (0, _BLOCK - 1, 0, _BLOCK - 1))
+    coarse = F.avg_pool2d(masked, _BLOCK)
+    taps = torch.exp(-0.5 * (torch.arange(-7, 8, device=images.device) / _SIGMA_IN_BLOCKS) ** 2).repeat(4, 1)
+    coarse = F.conv2d(coarse, taps.view(4, 1, 1, -1), padding=(0, 7), groups=4)
+    coarse = F.conv2d(coarse, taps.view(4, 1, -1, 1), padding=(7, 0), groups=4)
+    mean = coarse[:, :3] / coarse[:, 3:].clamp_min(1e-6)
+    return F.interpolate(mean, scale_factor=float(_BLOCK), mode="bilinear")[:, :, :height, :width]

@@ -1,0 +1,127 @@
+"""A network with all that is needed to use it, and the safetensors file that holds both."""
+
+import copy
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from daseg.architectures.base import Network
+from daseg.atomic import write_atomically
+from daseg.errors import DasegError, check_format, describe
+from daseg.inference.encoding import Encoding
+from daseg.options import Options
+from daseg.registry import ARCHITECTURES
+from daseg.tasks import TASKS, Task
+
+MODEL_FORMAT = 1
+_OPTIMIZER = "optimizer/"
+
+
+class Prediction(Options):
+    """How a photograph becomes probabilities. It is data, so a saved model predicts the same."""
+
+    size: int = Field(ge=8)
+    """The working scale: pixels along the FOV's longer side."""
+    square: bool = False
+    """Squeeze the FOV to `size` × `size`, as the paper does."""
+    encoding: Encoding = "rgb"
+    flips: bool = True
+    """Average over the four flips."""
+    search: bool = False
+    """Choose each photograph's scale from the model's own confidence, in place of `size`."""
+    blend: tuple[float, ...] = Field((1.0,), min_length=1)
+    """Average the predictions at these multiples of the scale."""
+    colour_reference: tuple[tuple[float, ...], ...] | None = None
+    """Quantiles of red, green and blue, to which each photograph's are matched first."""
+    bias: float = 0.0
+    """Added to the vessel logit: a calibration."""
+
+
+class Settings(Options):
+    format: int = MODEL_FORMAT
+    architecture: str
+    architecture_options: dict[str, Any] = {}
+    task: str = "vessels"
+    recipe: str
+    recipe_options: dict[str, Any] = {}
+    prediction: Prediction
+    threshold: float = 0.5
+    sources: tuple[str, ...] = ()
+    methods: tuple[str, ...] = ()
+    seen: tuple[str, ...] = ()
+    """Fingerprints of the images whose labels it was trained or selected on."""
+    source_colours: tuple[tuple[float, ...], ...] | None = None
+    """Colour quantiles of its training images."""
+
+
+@dataclass
+class Model:
+    network: Network
+    settings: Settings
+    optimizer_state: dict[str, Tensor] = field(default_factory=dict)
+    """Adam's moments by `parameter/name`, for recipes whose fine-tuning carries them over."""
+
+    @property
+    def prediction(self) -> Prediction:
+        return self.settings.prediction
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.settings.task]
+
+    def copy(self) -> "Model":
+        return copy.deepcopy(self)
+
+    def with_settings(self, **changes: Any) -> "Model":
+        """Shares this model's network."""
+        return Model(self.network, self.settings.replace(**changes), self.optimizer_state)
+
+    def with_prediction(self, **changes: Any) -> "Model":
+        return self.with_settings(prediction=self.prediction.replace(**changes))
+
+    def save(self, path: Path) -> None:
+        tensors = self.network.state_dict() | {_OPTIMIZER + name: value for name, value in self.optimizer_state.items()}
+        packed = {name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
+        write_atomically(path, safetensors.torch.save(packed, {"daseg": self.settings.model_dump_json()}))
+
+    @classmethod
+    def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
+        settings = read_settings(path)
+        tensors = safetensors.torch.load(path.read_bytes())
+        moments = {name.removeprefix(_OPTIMIZER): tensors.pop(name) for name in list(tensors) if name.startswith(_OPTIMIZER)}
+        network = build_network(settings)
+        try:
+            network.load_state_dict(tensors)
+        except RuntimeError as error:
+            raise DasegError(f"The weights in {path} do not fit the architecture '{settings.architecture}'.") from error
+        return cls(place(network, device), settings, moments)
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        with safe_open(path, "pt") as file:
+            stored = json.loads((file.metadata() or {})["daseg"])
+        check_format(path, stored["format"], MODEL_FORMAT)
+        return Settings(**stored)
+    except (SafetensorError, OSError, KeyError, ValidationError, json.JSONDecodeError) as error:
+        raise DasegError(f"{path} is not a daseg model, or is damaged ({describe(error)}).") from error
+
+
+def build_network(settings: Settings) -> Network:
+    name = settings.architecture
+    # A file must not be able to import whatever it names.
+    if ":" in name and not ARCHITECTURES.is_loaded(name):
+        raise DasegError(f"This model's architecture is the unpackaged '{name}'. Import it first, or pass --arch {name}.")
+    architecture = ARCHITECTURES.load(name).configure(name, settings.architecture_options)
+    return architecture.build(TASKS[settings.task].classes)
+
+
+def place(network: Network, device: torch.device | str) -> Network:
+    return network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]

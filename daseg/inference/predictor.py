@@ -1,0 +1,110 @@
+"""From a photograph to probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from daseg.architectures.base import to_probabilities
+from daseg.errors import DasegError
+from daseg.images.colour import match_colours
+from daseg.images.photo import Photo, resize, resize_mask
+from daseg.inference.encoding import encode
+from daseg.inference.model import Model, Prediction
+from daseg.inference.scale import search_scale
+from daseg.inference.tiles import in_tiles
+from daseg.runtime.device import tuned
+
+FLIPS: tuple[tuple[int, ...], ...] = ((), (2,), (3,), (2, 3))
+
+
+def working_shape(photo: Photo, size: int, prediction: Prediction) -> tuple[int, int]:
+    return (size, size) if prediction.square else photo.shape_at(size)
+
+
+def recoloured(photo: Photo, prediction: Prediction) -> Photo:
+    return match_colours(photo, prediction.colour_reference) if prediction.colour_reference else photo
+
+
+def present(photo: Photo, shape: tuple[int, int], prediction: Prediction, device: torch.device) -> tuple[Tensor, Tensor]:
+    """The network's input (1, 3, *shape), and the FOV (1, 1, *shape)."""
+    pixels = torch.from_numpy(resize(photo.pixels, shape)).to(device).permute(2, 0, 1)[None].contiguous()
+    fov = torch.from_numpy(resize_mask(photo.fov, shape)).to(device)[None, None].float()
+    return encode(pixels / 255, fov, prediction.encoding), fov
+
+
+def resample(maps: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Bicubic resizing of probabilities (C, h, w)."""
+    return maps if maps.shape[1:] == shape else F.interpolate(maps[None], shape, mode="bicubic")[0].clamp_(0, 1)
+
+
+def vessel_probability(maps: Tensor) -> Tensor:
+    """(..., C, h, w) to (..., h, w): any class but background."""
+    return maps[..., 0, :, :] if maps.shape[-3] == 1 else 1 - maps[..., 0, :, :]
+
+
+class Predictor:
+    """Applies a model, as its `Prediction` settings say."""
+
+    def __init__(self, model: Model) -> None:
+        self.prediction = model.prediction
+        self.threshold = model.settings.threshold
+        self._network = model.network.eval()
+
+    def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
+        """Probabilities (classes, h, w) at native resolution, over the photo's box."""
+        return resample(self.working_maps(photo, size), photo.fov.shape).cpu().numpy()
+
+    def size_for(self, photo: Photo) -> int:
+        if not self.prediction.search:
+            return self.prediction.size
+        return search_scale(recoloured(photo, self.prediction), self.prediction.size, self._on_crops)
+
+    def working_maps(self, photo: Photo, size: int | None = None) -> Tensor:
+        """Probabilities (classes, h, w) at the finest of the blended scales."""
+        size = size or self.size_for(photo)
+        photo = recoloured(photo, self.prediction)
+        maps = [self._at(photo, round(size * factor)) for factor in sorted(self.prediction.blend)]
+        blended = torch.stack([resample(each, maps[-1].shape[1:]) for each in maps]).mean(0)
+        if not blended.isfinite().all():
+            raise DasegError("The model predicts NaN.")
+        return _shifted(blended, self.prediction.bias)
+
+    def inner_maps(self, photo: Photo, size: int | None = None) -> dict[str, np.ndarray]:
+        """The architecture's intermediate vessel maps, at native resolution."""
+        shape = working_shape(photo, size or self.size_for(photo), self.prediction)
+        images, _ = present(recoloured(photo, self.prediction), shape, self.prediction, self._network.device)
+        names: list[str] = []
+
+        def forward(tile: Tensor) -> Tensor:
+            maps = self._network.inner_maps(tile)
+            names[:] = maps
+            return torch.cat([logits.float() for logits in maps.values()] or [tile[:, :1]], 1)
+
+        maps = resample(self._logits(images, forward)[0].sigmoid(), photo.fov.shape)
+        return dict(zip(names, maps.cpu().numpy(), strict=False))
+
+    def _at(self, photo: Photo, size: int) -> Tensor:
+        images, _ = present(photo, working_shape(photo, size, self.prediction), self.prediction, self._network.device)
+        flips = FLIPS if self.prediction.flips else FLIPS[:1]
+        return torch.cat([to_probabilities(self._logits(images.flip(axes))).flip(axes) for axes in flips]).mean(0)
+
+    def _on_crops(self, crops: Tensor, fov: Tensor) -> Tensor:
+        device = self._network.device
+        images = encode(crops.to(device), fov.to(device), self.prediction.encoding)
+        return vessel_probability(to_probabilities(self._logits(images))).cpu()
+
+    def _logits(self, images: Tensor, forward: Callable[[Tensor], Tensor] | None = None) -> Tensor:
+        with torch.no_grad(), tuned(images):
+            return in_tiles(forward or self._network, images, self._network.multiple, self._network.reach)
+
+
+def _shifted(maps: Tensor, bias: float) -> Tensor:
+    if bias == 0:
+        return maps
+    if len(maps) == 1:
+        return (maps.logit() + bias).sigmoid()
+    odds = torch.cat([maps[:1], maps[1:] * np.exp(bias)])
+    return odds / odds.sum(0)

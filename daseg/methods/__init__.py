@@ -1,0 +1,1 @@
+"""Adaptation methods: one file each, on the contract in `base` and the tools in `context`."""

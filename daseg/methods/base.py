@@ -1,0 +1,48 @@
+"""What a method provides."""
+
+from typing import ClassVar
+
+from daseg.inference.model import Model, Prediction
+from daseg.methods.context import Context
+from daseg.options import Options
+
+
+class Method(Options):
+    """Fields are hyperparameters. Override any of the three hooks; they run in the order given here.
+
+    A hook receives its own copy of the model, and may train it in place.
+    """
+
+    needs_source: ClassVar[bool] = False
+    """Whether `adapt` reads the source's images. If not, `context` refuses to hand them over."""
+    source_sees_target: ClassVar[bool] = False
+    """Whether `train_source` reads `context.target`. If not, its model is trained once for all targets."""
+    needs_batch_norm: ClassVar[bool] = False
+    multiclass: ClassVar[bool] = True
+    """Whether it can adapt an artery/vein model."""
+    final: ClassVar[bool] = False
+    """Whether it must end a chain, because later training would undo it."""
+
+    def uses_source(self) -> bool:
+        """Override this where an option decides it."""
+        return self.needs_source or self.overrides("train_source")
+
+    def train_source(self, model: Model, context: Context) -> Model:
+        """Change source training, starting from the plain source model. The threshold is fixed again afterwards."""
+        return model
+
+    def change_prediction(self, model: Model, context: Context) -> Prediction:
+        """New prediction settings, such as `model.prediction.replace(search=True)`."""
+        return model.prediction
+
+    def adapt(self, model: Model, context: Context) -> Model:
+        """Adapt the trained model to `context.target`."""
+        return model
+
+    @classmethod
+    def overrides(cls, hook: str) -> bool:
+        return getattr(cls, hook) is not getattr(Method, hook)
+
+
+class SourceOnly(Method):
+    """No adaptation: the baseline that every gain is measured from."""

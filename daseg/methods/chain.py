@@ -1,0 +1,85 @@
+"""Methods joined with `+`, and how they are applied."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from daseg.architectures.base import Network
+from daseg.errors import DasegError
+from daseg.images.photo import Lazy, Photo
+from daseg.inference.model import Model
+from daseg.methods.base import Method
+from daseg.methods.context import Context
+from daseg.runtime.seeds import seed_phase
+from daseg.tasks import Task
+from daseg.training.loop import Curves
+from daseg.training.recipes import Recipe, make_recipe
+from daseg.training.source import Labelled
+
+
+class Link(NamedTuple):
+    name: str
+    method: Method
+
+    @property
+    def trains_source(self) -> bool:
+        return self.method.overrides("train_source")
+
+    @property
+    def adapts(self) -> bool:
+        return self.method.overrides("change_prediction") or self.method.overrides("adapt")
+
+
+def check_chain(chain: Sequence[Link], network: Network, architecture: str, task: Task, has_source: bool) -> None:
+    """Refuse, with the reason, a chain that cannot run."""
+    names = [link.name for link in chain]
+    for place, link in enumerate(chain):
+        name, method = link
+        if names.count(name) > 1:
+            raise DasegError(f"'{name}' stands twice in {'+'.join(names)}.")
+        if link.trains_source and (earlier := next((each for each in chain[:place] if each.adapts), None)):
+            raise DasegError(f"'{name}' changes source training, so it must come before '{earlier.name}'.")
+        if method.final and link is not chain[-1]:
+            raise DasegError(f"'{name}' must end its chain: '{names[place + 1]}' would undo its calibration.")
+        if method.needs_batch_norm and not network.batch_norms():
+            raise DasegError(f"'{name}' works through batch norm, and the architecture '{architecture}' has none.")
+        if task.classes > 1 and not method.multiclass:
+            raise DasegError(f"'{name}' adapts two-class models only, not the task '{task.name}'.")
+        if method.uses_source() and not has_source:
+            raise DasegError(f"'{name}' needs the source's images, which are not here. Choose a method that needs none.")
+
+
+def recipe_of(model: Model) -> Recipe:
+    return make_recipe(model.settings.recipe, model.task, model.settings.recipe_options)
+
+
+def train_source(
+    link: Link, model: Model, seed: int, sources: Sequence[Labelled], target: Lazy[Photo] | None
+) -> tuple[Model, Curves]:
+    context = Context(f"{link.name}-source", seed, recipe_of(model), target, sources)
+    seed_phase(seed, context.name)
+    return _checked(link.method.train_source(model.copy(), context), link, "train_source"), context.curves
+
+
+def adapt(
+    chain: Sequence[Link], model: Model, seed: int, sources: Sequence[Labelled] | None, target: Lazy[Photo]
+) -> tuple[Model, Curves]:
+    """The adapted model, which keeps the source model's threshold. `model` is left as it is."""
+    threshold, model = model.settings.threshold, model.copy()
+    curves: Curves = {}
+    for link in chain:
+        context = Context(link.name, seed, recipe_of(model), target, sources if link.method.uses_source() else None)
+        seed_phase(seed, link.name)
+        model = model.with_settings(prediction=link.method.change_prediction(model, context))
+        model = _checked(link.method.adapt(model, context), link, "adapt")
+        curves |= context.curves
+    methods = (*model.settings.methods, *(link.name for link in chain if link.name not in model.settings.methods))
+    return model.with_settings(threshold=threshold, methods=methods), curves
+
+
+def _checked(model: object, link: Link, hook: str) -> Model:
+    if not isinstance(model, Model):
+        raise DasegError(f"{hook} of '{link.name}' must return the model, not {type(model).__name__}.")
+    if not all(value.isfinite().all() for value in model.network.state_dict().values()):
+        raise DasegError(f"'{link.name}' left NaN in the model's weights.")
+    model.network.eval().requires_grad_(True)
+    return model

@@ -1,0 +1,112 @@
+"""What a method is given: unlabelled target photographs, the source if it asked for it, and the training loop."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from torch import Tensor, nn
+
+from daseg.architectures.base import Batch
+from daseg.errors import DasegError
+from daseg.images.photo import Lazy, Photo
+from daseg.inference.model import Model
+from daseg.inference.predictor import Predictor, recoloured
+from daseg.progress import track
+from daseg.runtime.seeds import derive_seed
+from daseg.training.canvases import make_canvas
+from daseg.training.loop import Curves, Phase, fit
+from daseg.training.patches import Canvas, Patches
+from daseg.training.recipes import Recipe
+from daseg.training.schedules import Schedule, trapezoid
+from daseg.training.source import Labelled, source_canvases
+
+IMAGES = 24
+"""Target images that are prepared for training by default, so that time does not grow with the set."""
+
+
+class Context:
+    def __init__(
+        self, name: str, seed: int, recipe: Recipe, target: Lazy[Photo] | None, sources: Sequence[Labelled] | None
+    ) -> None:
+        self.name, self.seed, self.recipe = name, seed, recipe
+        self._target, self._sources = target, sources
+        self.curves: Curves = {}
+        self._phases = 0
+
+    @property
+    def target(self) -> Lazy[Photo]:
+        """The target's photographs, with their FOVs. Each is decoded when it is read."""
+        if self._target is None:
+            raise DasegError(f"'{self.name}' reads the target in train_source, so it must set source_sees_target.")
+        return self._target
+
+    @property
+    def sources(self) -> Sequence[Labelled]:
+        """Each source set's labelled images."""
+        if self._sources is None:
+            raise DasegError(f"'{self.name}' reads the source images, so it must set needs_source.")
+        return self._sources
+
+    @property
+    def batch(self) -> int:
+        """Patches in a step."""
+        return self.recipe.patches[0]
+
+    @property
+    def half_batch(self) -> int:
+        """Patches from each side, in a step that mixes source and target."""
+        return -(-self.batch // 2)
+
+    def patches(self, canvases: Sequence[Canvas]) -> Patches:
+        return Patches(canvases, self.recipe.patches[1])
+
+    def source_canvases(self, model: Model) -> list[Canvas]:
+        return source_canvases(model, self.sources, limit=2 * IMAGES)
+
+    def target_canvases(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> list[Canvas]:
+        """Target images at the model's working scale, with its soft predictions as labels if asked."""
+        predictor, canvases = Predictor(model), []
+        for photo in track(self.target.sample(images), "target images"):
+            size = predictor.size_for(photo)
+            labels = predictor.working_maps(photo, size).cpu().numpy() if pseudolabels else None
+            canvases.append(make_canvas(model, recoloured(photo, model.prediction), size, labels))
+        return canvases
+
+    def source_patches(self, model: Model) -> Patches:
+        return self.patches(self.source_canvases(model))
+
+    def target_patches(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> Patches:
+        return self.patches(self.target_canvases(model, images, pseudolabels))
+
+    def fit(
+        self,
+        model: Model,
+        draw: Callable[[], Batch],
+        *,
+        steps: int,
+        rate: float,
+        loss: Callable[[Batch], Tensor] | None = None,
+        parameters: Iterable[nn.Parameter] | None = None,
+        after_step: Callable[[], None] | None = None,
+        frozen_statistics: bool = False,
+    ) -> Model:
+        """Train `model` in place with Adam, by default on its architecture's own loss. `rate` is the peak."""
+        network = model.network
+        # A pretrained network that trains at a lower rate adapts at a lower one too.
+        rate = min(rate, network.learning_rate / 10) if network.learning_rate else rate
+        phase = Phase(
+            name=self.name,
+            schedule=Schedule(steps, trapezoid(rate, steps)),
+            draw=lambda step: draw(),
+            loss=loss or network.loss,
+            parameters=network.parameters() if parameters is None else parameters,
+            after_step=after_step,
+            frozen_statistics=frozen_statistics,
+        )
+        return self.run(model, phase)
+
+    def run(self, model: Model, phase: Phase, moments: dict[str, Tensor] | None = None) -> Model:
+        """The training loop with nothing decided for you."""
+        curves, _ = fit(model.network, phase, derive_seed(self.seed, self._phases), moments)
+        suffix = f"-{self._phases + 1}" if self._phases else ""
+        self.curves |= {name + suffix: points for name, points in curves.items()}
+        self._phases += 1
+        return model

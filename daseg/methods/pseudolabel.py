@@ -1,0 +1,71 @@
+"""Self-training on soft pseudo-labels: Galdran et al., Scientific Reports 12:6174 (2022).
+
+Under the `paper` recipe this is the paper's procedure. Under a patch recipe ten epochs would change
+nothing, so it runs for a number of steps, half source and half target, and keeps the last weights.
+"""
+
+import math
+
+import torch
+from pydantic import Field
+
+from daseg.architectures.base import to_probabilities
+from daseg.inference.decisions import vessel_map
+from daseg.inference.model import Model
+from daseg.methods.base import Method
+from daseg.methods.context import Context
+from daseg.metrics.histogram import Histogram
+from daseg.runtime.device import tuned
+from daseg.training.augment import vary_camera
+from daseg.training.loop import Phase
+from daseg.training.patches import Canvas, split_layers
+from daseg.training.recipes import Paper
+from daseg.training.schedules import Schedule, cosine_restarts
+
+
+class PseudoLabel(Method):
+    """Fine-tune on the source's labels and the model's own soft predictions for the target."""
+
+    steps: int = Field(1000, ge=1)
+    """Patch recipes: steps of fine-tuning."""
+    rate: float = Field(1e-3, gt=0)
+    """Patch recipes: peak learning rate."""
+    images: int = Field(48, ge=1)
+    """Patch recipes: target images used, at most."""
+    epochs: int = Field(10, ge=1)
+    """`paper` recipe: epochs, each one cosine cycle from a hundredth of the source's rate."""
+
+    needs_source = True
+
+    def adapt(self, model: Model, context: Context) -> Model:
+        if isinstance(context.recipe, Paper):
+            return self._on_whole_images(model, context, context.recipe)
+        source, target = context.source_patches(model), context.target_patches(model, self.images, pseudolabels=True)
+        half = context.half_batch
+        return context.fit(model, lambda: vary_camera(source.draw(half).join(target.draw(half))), steps=self.steps, rate=self.rate)
+
+    def _on_whole_images(self, model: Model, context: Context, recipe: Paper) -> Model:
+        source, target = context.source_canvases(model), context.target_canvases(model, len(context.target), True)
+        merged = (source * math.ceil(len(target) / len(source)))[: max(len(source), len(target))] + target
+        epoch, network = recipe.epoch_steps(len(merged)), model.network
+        rate = cosine_restarts((network.learning_rate or recipe.rate) / 100, recipe.final_rate, epoch)
+        phase = Phase(
+            name=context.name,
+            schedule=Schedule(self.epochs * epoch, rate, cycle=epoch),
+            draw=recipe.batches(merged, context.seed),
+            loss=network.loss,
+            parameters=network.parameters(),
+            judge=lambda: merged_auc(model, merged),
+        )
+        return context.run(model, phase, model.optimizer_state)
+
+
+def merged_auc(model: Model, canvases: list[Canvas]) -> float:
+    """Against the source's labels and the pseudo-labels, cut at the source model's threshold."""
+    total = Histogram.empty()
+    for canvas in canvases:
+        images, labels, _ = split_layers(canvas.layers[None].float())
+        with torch.no_grad(), tuned(images):
+            maps = to_probabilities(model.network.eval()(images))[0]
+        total += Histogram.of(vessel_map(maps.cpu().numpy()), vessel_map(labels[0].cpu().numpy()) >= model.settings.threshold)
+    return total.auc()

@@ -1,0 +1,111 @@
+"""Architectures, methods and data sets by name. Built-ins and plugins are both entry points."""
+
+import hashlib
+import inspect
+import os
+import sys
+from collections import defaultdict
+from functools import cache
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daseg.errors import DasegError, describe, unknown_name
+
+
+class Entry(NamedTuple):
+    name: str
+    target: str
+    """`module:Class`"""
+    package: str
+    version: str
+
+
+@cache
+def _installed(group: str) -> dict[str, list[Entry]]:
+    claims = defaultdict(list)
+    for point in entry_points(group=group):
+        package, version = (point.dist.name, point.dist.version) if point.dist else ("", "")
+        claims[point.name].append(Entry(point.name, point.value, package, version))
+    # daseg keeps its own names; between plugins the choice must not depend on the file system's order.
+    return {name: sorted(found, key=lambda e: (e.package != "daseg", e.package)) for name, found in claims.items()}
+
+
+class Registry:
+    """Entries load one at a time, when asked for, so that a broken plugin breaks only itself."""
+
+    def __init__(self, kind: str, group: str, base: str) -> None:
+        self.kind, self.group, self._base = kind, group, base
+
+    def names(self) -> list[str]:
+        return sorted(_installed(self.group))
+
+    def entry(self, name: str) -> Entry:
+        if ":" in name:
+            return Entry(name, name, name.partition(":")[0], "")
+        if name not in _installed(self.group):
+            raise unknown_name(self.kind, name, self.names())
+        return _installed(self.group)[name][0]
+
+    def load(self, name: str) -> type[Any]:
+        entry = self.entry(name)
+        if ":" in name and os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
+        try:
+            loaded = EntryPoint(name, entry.target, self.group).load()
+        except (Exception, SystemExit) as error:
+            raise DasegError(f"The {self.kind} '{name}' from {entry.package} failed to load: {describe(error)}") from error
+        base = EntryPoint("base", self._base, self.group).load()
+        if not (isinstance(loaded, type) and issubclass(loaded, base)):
+            raise DasegError(f"The {self.kind} '{name}' from {entry.package} is not a subclass of daseg.{base.__name__}.")
+        if inspect.isabstract(loaded):
+            missing = ", ".join(sorted(loaded.__abstractmethods__))
+            raise DasegError(f"The {self.kind} '{name}' from {entry.package} does not define {missing}.")
+        return loaded
+
+    def is_loaded(self, name: str) -> bool:
+        return self.entry(name).target.partition(":")[0] in sys.modules
+
+    def clashes(self) -> list[str]:
+        return [
+            f"The {self.kind} '{name}' from {loser.package} is ignored: {winner.package} already uses that name."
+            for name, (winner, *losers) in _installed(self.group).items()
+            for loser in losers
+        ]
+
+    def code_fingerprint(self, name: str) -> str:
+        """Of an outside plugin's whole top-level package, helpers included. Empty for a built-in."""
+        loaded = self.load(name)
+        owners = {cls.__module__.partition(".")[0] for cls in loaded.__mro__[: self._own_depth(loaded)]} - {"daseg"}
+        digest = hashlib.sha256()
+        for owner in sorted(owners):
+            for source in _sources(owner, loaded):
+                digest.update(source)
+        return digest.hexdigest()[:16] if owners else ""
+
+    def _own_depth(self, loaded: type) -> int:
+        return loaded.__mro__.index(EntryPoint("base", self._base, self.group).load())
+
+
+def _sources(module_name: str, loaded: type) -> list[bytes]:
+    module = import_module(module_name)
+    if folders := getattr(module, "__path__", None):
+        return [path.read_bytes() for folder in folders for path in sorted(Path(folder).rglob("*.py"))]
+    if file := getattr(module, "__file__", None):
+        return [Path(file).read_bytes()]
+    # A notebook has no file, but keeps the text of each function.
+    try:
+        return [inspect.getsource(value).encode() for value in vars(loaded).values() if inspect.isfunction(value)]
+    except OSError as error:
+        raise DasegError(f"{loaded.__name__} has no source text to cache its results by. Define it in a file.") from error
+
+
+def summary(cls: type) -> str:
+    """The first paragraph of a class's docstring, on one line."""
+    return " ".join((cls.__doc__ or "").strip().split("\n\n")[0].split())
+
+
+ARCHITECTURES = Registry("architecture", "daseg.architectures", "daseg.architectures.base:Architecture")
+METHODS = Registry("method", "daseg.methods", "daseg.methods.base:Method")
+DATASETS = Registry("data set", "daseg.datasets", "daseg.datasets.base:Dataset")

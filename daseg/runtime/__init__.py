@@ -1,0 +1,1 @@
+"""How networks run: device, precision, allocator, seeds and the tuned CPU path."""

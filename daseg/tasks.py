@@ -1,0 +1,22 @@
+"""What is segmented. A data set names its task, and the rest of the pipeline follows it."""
+
+from typing import NamedTuple
+
+
+class Task(NamedTuple):
+    name: str
+    classes: int
+    """Output channels: 1 for vessels against background."""
+    protocol: str
+    """The default protocol."""
+    whole_frame: bool = False
+    """Whether the FOV is the whole picture."""
+
+
+VESSELS = Task("vessels", 1, "galdran")
+ARTERY_VEIN = Task("artery-vein", 4, "artery-vein")
+OCTA = Task("octa", 1, "rose", whole_frame=True)
+TASKS = {task.name: task for task in (VESSELS, ARTERY_VEIN, OCTA)}
+
+BACKGROUND, UNCERTAIN, ARTERY, VEIN = range(4)
+"""The channels of the artery/vein task."""

@@ -1,0 +1,158 @@
+"""The training loop that source training and every method share."""
+
+import io
+import math
+import time
+import zipfile
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from daseg.architectures.base import Batch, Network
+from daseg.atomic import write_atomically
+from daseg.errors import DasegError
+from daseg.progress import say, track
+from daseg.runtime.device import tuned
+from daseg.runtime.seeds import seed_phase
+from daseg.training.optimizers import Optimizers
+from daseg.training.schedules import Schedule
+
+CHECKPOINT_SECONDS = 60.0
+_CURVE_POINTS = 40
+_COMPILE_FROM_STEPS = 2000
+
+Curves = dict[str, list[tuple[int, float]]]
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One run of the loop."""
+
+    name: str
+    """With the seed, this decides every random draw."""
+    schedule: Schedule
+    draw: Callable[[int], Batch]
+    """The batch of a step. It draws from torch's global generator, and keeps no state."""
+    loss: Callable[[Batch], Tensor]
+    parameters: Iterable[nn.Parameter]
+    judge: Callable[[], float] | None = None
+    """Scores the network after each cycle; the best one is kept."""
+    after_step: Callable[[], None] | None = None
+    frozen_statistics: bool = False
+    """Batch norm keeps, and uses, its running statistics."""
+    compilable: bool = False
+    """The loss calls nothing but the network, so a GPU may replay it as one graph."""
+
+
+@dataclass
+class _Progress:
+    step: int = 0
+    curves: Curves = field(default_factory=dict)
+    losses: list[float] = field(default_factory=list)
+    best_score: float = -math.inf
+    best: tuple[dict[str, Tensor], dict[str, Tensor]] | None = None
+
+
+def fit(
+    network: Network,
+    phase: Phase,
+    seed: int,
+    moments: dict[str, Tensor] | None = None,
+    checkpoint: Path | None = None,
+) -> tuple[Curves, dict[str, Tensor]]:
+    """Train in place, from Adam's `moments` if given. Returns the curves and Adam's moments.
+
+    Each step seeds itself, so a run that resumes from `checkpoint` ends as an unbroken one does.
+    """
+    schedule = phase.schedule
+    optimizers = Optimizers(network, list(phase.parameters), schedule, moments or {})
+    progress = _resume(checkpoint, network, optimizers)
+    loss_of, saved_at = _without_launch_overhead(phase, network), time.monotonic()
+    _set_training_mode(network, phase)
+    for step in track(range(progress.step, schedule.steps), phase.name):
+        seed_phase(seed, phase.name, step)
+        batch = phase.draw(step)
+        with tuned(batch.images):
+            loss = loss_of(batch._replace(images=batch.images.contiguous(memory_format=torch.channels_last)))
+        loss.backward()
+        optimizers.step(schedule.rate(step))
+        network.zero_grad()
+        if phase.after_step:
+            phase.after_step()
+        progress.step = step + 1
+        _note_loss(progress, phase, loss)
+        if phase.judge and schedule.ends_cycle(step):
+            _keep_if_best(progress, phase.name, phase.judge(), network, optimizers)
+            _set_training_mode(network, phase)
+        if checkpoint and (time.monotonic() - saved_at > CHECKPOINT_SECONDS or progress.step == schedule.steps):
+            _save(checkpoint, progress, network, optimizers)
+            saved_at = time.monotonic()
+    network.eval()
+    if progress.best:
+        network.load_state_dict(progress.best[0])
+    return progress.curves, progress.best[1] if progress.best else optimizers.moments()
+
+
+def _set_training_mode(network: Network, phase: Phase) -> None:
+    network.train()
+    for norm in network.batch_norms() if phase.frozen_statistics else ():
+        norm.eval()
+
+
+def _without_launch_overhead(phase: Phase, network: Network) -> Callable[[Batch], Tensor]:
+    """On a CPU, compiling takes two minutes and gains little; on a GPU it records CUDA graphs."""
+    long_gpu_run = network.device.type == "cuda" and phase.schedule.steps >= _COMPILE_FROM_STEPS
+    if phase.compilable and long_gpu_run and find_spec("triton"):
+        return torch.compile(phase.loss, mode="reduce-overhead", dynamic=False)
+    return phase.loss
+
+
+def _note_loss(progress: _Progress, phase: Phase, loss: Tensor) -> None:
+    steps = phase.schedule.steps
+    point = progress.step % math.ceil(steps / _CURVE_POINTS) == 0 or progress.step == steps
+    # Reading a value makes a GPU wait, so most steps skip it.
+    if point or progress.step % 10 == 0:
+        progress.losses.append(loss.item())
+        if not math.isfinite(progress.losses[-1]):
+            raise DasegError(f"The loss of '{phase.name}' is NaN or infinite at step {progress.step}.")
+    if point:
+        mean = sum(progress.losses) / len(progress.losses)
+        progress.curves.setdefault(f"{phase.name}/loss", []).append((progress.step, mean))
+        progress.losses.clear()
+
+
+def _keep_if_best(progress: _Progress, name: str, score: float, network: Network, optimizers: Optimizers) -> None:
+    progress.curves.setdefault(f"{name}/auc", []).append((progress.step, score))
+    if score > progress.best_score:
+        progress.best_score = score
+        progress.best = {key: value.clone() for key, value in network.state_dict().items()}, optimizers.moments()
+
+
+def _save(path: Path, progress: _Progress, network: Network, optimizers: Optimizers) -> None:
+    buffer = io.BytesIO()
+    torch.save({"progress": vars(progress), "network": network.state_dict(), "optimizers": optimizers.state()}, buffer)
+    write_atomically(path, buffer.getvalue())
+
+
+def _resume(path: Path | None, network: Network, optimizers: Optimizers) -> _Progress:
+    if path is None or not path.exists():
+        return _Progress()
+    try:
+        # torch.load does not verify the archive's checksums.
+        with zipfile.ZipFile(path) as archive:
+            damaged = archive.testzip()
+    except zipfile.BadZipFile:
+        damaged = path.name
+    if damaged:
+        say("The checkpoint is damaged: starting this training again.")
+        return _Progress()
+    saved: dict[str, Any] = torch.load(path, map_location=network.device, weights_only=True)
+    network.load_state_dict(saved["network"])
+    optimizers.restore(saved["optimizers"])
+    say(f"Resuming from step {saved['progress']['step']}.")
+    return _Progress(**saved["progress"])

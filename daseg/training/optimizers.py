@@ -1,0 +1,52 @@
+"""Adam and Muon, stepped and saved as one."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from daseg.training.muon import Muon
+from daseg.training.schedules import Schedule
+
+# Fewer rows are a head, whose scale matters; more would make orthogonalising the main cost.
+_MUON_ROWS = range(5, 129)
+
+
+class Optimizers:
+    def __init__(
+        self, network: nn.Module, parameters: list[nn.Parameter], schedule: Schedule, moments: dict[str, Tensor]
+    ) -> None:
+        kernels = {id(p): p for p in parameters if schedule.muon and p.dim() == 4 and len(p) in _MUON_ROWS}
+        rest = [p for p in parameters if id(p) not in kernels]
+        self._names = {p: name for name, p in network.named_parameters()}
+        self._adam = torch.optim.Adam([{"params": rest}], betas=(0.9, 0.99 if kernels else 0.999), fused=True)
+        self._all: list[torch.optim.Optimizer] = [self._adam]
+        if kernels:
+            self._all.append(Muon(kernels.values(), schedule.weight_decay))
+        for parameter in rest:
+            if f"{self._names.get(parameter)}/step" in moments:
+                name = self._names[parameter]
+                # The fused kernel walks memory, so each moment needs its parameter's layout.
+                self._adam.state[parameter] = {
+                    kind: torch.empty_like(parameter).copy_(moments[f"{name}/{kind}"]) for kind in ("exp_avg", "exp_avg_sq")
+                } | {"step": moments[f"{name}/step"].to(parameter.device, copy=True)}
+
+    def step(self, rate: float) -> None:
+        for optimizer in self._all:
+            optimizer.param_groups[0]["lr"] = rate
+            optimizer.step()
+
+    def moments(self) -> dict[str, Tensor]:
+        return {
+            f"{self._names[parameter]}/{kind}": value.clone()
+            for parameter, state in self._adam.state.items()
+            if parameter in self._names
+            for kind, value in state.items()
+        }
+
+    def state(self) -> list[dict[str, Any]]:
+        return [optimizer.state_dict() for optimizer in self._all]
+
+    def restore(self, states: list[dict[str, Any]]) -> None:
+        for optimizer, state in zip(self._all, states, strict=True):
+            optimizer.load_state_dict(state)

@@ -1,0 +1,176 @@
+"""Recipes: how a source model is trained."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from daseg.architectures.base import Batch, Network
+from daseg.errors import unknown_name
+from daseg.images.photo import Example, Lazy
+from daseg.images.vessels import mean_width
+from daseg.inference.encoding import Encoding
+from daseg.inference.model import Prediction
+from daseg.options import Options
+from daseg.runtime.seeds import derive_seed
+from daseg.tasks import Task
+from daseg.training.augment import paper_augmentation, vary_camera, vary_contrast
+from daseg.training.patches import Canvas, Patches, split_layers
+from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, trapezoid
+
+Draw = Callable[[int], Batch]
+
+
+class Recipe(Options):
+    multiclass_defaults: ClassVar[dict[str, Any]] = {}
+    keeps_best_cycle: ClassVar[bool] = False
+    """Whether it selects on the validation images, and keeps Adam's moments for fine-tuning."""
+
+    steps: int = Field(ge=1)
+    batch: int = Field(ge=1)
+    rate: float = Field(gt=0)
+
+    @property
+    def patches(self) -> tuple[int, int]:
+        """How many patches, of what side, a method trains on at each step."""
+        return 8, 64
+
+    @abstractmethod
+    def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
+        """The working scale of one source set."""
+
+    @abstractmethod
+    def prediction(self, size: int) -> Prediction: ...
+
+    @abstractmethod
+    def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw: ...
+
+    @abstractmethod
+    def schedule(self, network: Network, images: int) -> Schedule: ...
+
+
+class Fast(Recipe):
+    """Small patches of local contrast, trained with Muon, at a scale set by the source's vessel widths."""
+
+    multiclass_defaults = {"patch": 160, "batch": 3, "vessel_width": 2.8}
+
+    steps: int = Field(5000, ge=1)
+    """Shared among the stages of a network that has several."""
+    batch: int = Field(8, ge=1)
+    """Patches per step."""
+    rate: float = Field(1e-2, gt=0)
+    """Peak learning rate."""
+    patch: int = Field(64, ge=16)
+    """A patch's side, in working pixels."""
+    weight_decay: float = Field(0.1, ge=0)
+    """On the convolution kernels."""
+    vessel_width: float = Field(4.2, gt=0)
+    """Images are scaled until their mean vessel is this many pixels wide."""
+    encoding: Encoding = "contrast"
+    """What the network reads: `contrast` or `rgb`."""
+
+    @property
+    def patches(self) -> tuple[int, int]:
+        return self.batch, self.patch
+
+    def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
+        masks = ((example.photo.size, example.vessels) for example in examples.sample(8))
+        return round(np.median([size * self.vessel_width / mean_width(mask) for size, mask in masks if mask.any()]))
+
+    def prediction(self, size: int) -> Prediction:
+        return Prediction(size=size, encoding=self.encoding)
+
+    def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
+        patches = Patches(canvases, self.patch)
+        return lambda step: vary_camera(patches.draw(self.batch))
+
+    def schedule(self, network: Network, images: int) -> Schedule:
+        steps = math.ceil(self.steps / len(network.stages))
+        if network.learning_rate:
+            return Schedule(steps, trapezoid(network.learning_rate, steps))
+        return Schedule(steps, trapezoid(self.rate, steps), muon=True, weight_decay=self.weight_decay)
+
+
+class Paper(Recipe):
+    """Galdran et al. 2022: whole images squeezed square, Adam, cosine cycles, the best cycle by validation AUC."""
+
+    multiclass_defaults = {"steps": 8000}
+    keeps_best_cycle = True
+
+    steps: int = Field(4000, ge=1)
+    """Rounded to whole cycles, unless it is less than one."""
+    batch: int = Field(4, ge=1)
+    """Images per step."""
+    rate: float = Field(1e-2, gt=0)
+    """At the start of each cycle."""
+    final_rate: float = Field(1e-8, ge=0)
+    """At the end of each cycle."""
+    cycle_epochs: int = Field(50, ge=1)
+    """Epochs in a cycle."""
+    size: int | None = Field(None, ge=16)
+    """The square's side. By default the paper's: 512, or 1024 when the source is HRF."""
+
+    def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
+        return self.size or paper_size
+
+    def prediction(self, size: int) -> Prediction:
+        return Prediction(size=size, square=True)
+
+    def epoch_steps(self, images: int) -> int:
+        return math.ceil(images / self.batch)
+
+    def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
+        def draw(step: int) -> Batch:
+            epoch, place = divmod(step, self.epoch_steps(len(canvases)))
+            order = torch.randperm(len(canvases), generator=torch.Generator().manual_seed(derive_seed(seed, epoch)))
+            layers = torch.stack([canvases[index].layers for index in order.split(self.batch)[place]])
+            batch = paper_augmentation(split_layers(layers.float()))
+            # The paper's loss covers the whole square, outside the FOV too.
+            return batch._replace(weights=torch.ones_like(batch.weights))
+
+        return draw
+
+    def schedule(self, network: Network, images: int) -> Schedule:
+        cycle = min(self.steps, self.cycle_epochs * self.epoch_steps(images))
+        rate = cosine_restarts(network.learning_rate or self.rate, self.final_rate, cycle)
+        return Schedule(round(self.steps / cycle) * cycle, rate, cycle=cycle)
+
+
+class Yan(Recipe):
+    """Yan et al. 2019: 128-pixel patches at native resolution; the rate falls tenfold, twice."""
+
+    steps: int = Field(60_000, ge=1)
+    """For each stage."""
+    batch: int = Field(4, ge=1)
+    """Patches per step. The paper does not give it."""
+    rate: float = Field(1e-4, gt=0)
+    """For the first third of the steps."""
+    patch: int = Field(128, ge=16)
+    """A patch's side."""
+
+    def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
+        return round(np.median([example.photo.size for example in examples.sample(8)]))
+
+    def prediction(self, size: int) -> Prediction:
+        return Prediction(size=size, flips=False)
+
+    def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
+        patches = Patches(canvases, self.patch)
+        return lambda step: vary_contrast(patches.draw(self.batch))
+
+    def schedule(self, network: Network, images: int) -> Schedule:
+        return Schedule(self.steps, tenth_every(self.rate, math.ceil(self.steps / 3)))
+
+
+RECIPES: dict[str, type[Recipe]] = {"fast": Fast, "paper": Paper, "yan": Yan}
+
+
+def make_recipe(name: str, task: Task, options: Mapping[str, Any]) -> Recipe:
+    if name not in RECIPES:
+        raise unknown_name("recipe", name, RECIPES)
+    defaults = RECIPES[name].multiclass_defaults if task.classes > 1 else {}
+    return RECIPES[name].configure(name, {**defaults, **options})

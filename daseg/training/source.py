@@ -1,0 +1,93 @@
+"""Train a model on labelled images, and fix its threshold on them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from daseg.images.photo import Example, Lazy
+from daseg.inference.decisions import vessel_map
+from daseg.inference.model import Model
+from daseg.inference.predictor import Predictor, recoloured
+from daseg.metrics.histogram import Histogram
+from daseg.progress import track
+from daseg.training.canvases import make_canvas
+from daseg.training.loop import Curves, Phase, fit
+from daseg.training.patches import Canvas
+from daseg.training.recipes import Recipe
+
+_THRESHOLD_IMAGES = 32
+
+
+class Labelled(NamedTuple):
+    """One source set's images, and the working scale that suits them."""
+
+    train: Lazy[Example]
+    val: Lazy[Example]
+    size: int
+
+
+def source_canvases(model: Model, sources: Sequence[Labelled], limit: int | None = None) -> list[Canvas]:
+    """Smaller sets are repeated, so that each source is drawn about equally often."""
+    per_set = [
+        [
+            make_canvas(model, recoloured(photo, model.prediction), source.size, labels)
+            for photo, labels in source.train.sample(limit or len(source.train))
+        ]
+        for source in sources
+    ]
+    most = max(map(len, per_set))
+    return [canvas for canvases in per_set for canvas in canvases * round(most / len(canvases))]
+
+
+def train(model: Model, sources: Sequence[Labelled], recipe: Recipe, seed: int, checkpoints: Path | None = None) -> Curves:
+    """Train `model` in place, through each of its architecture's stages."""
+    network = model.network
+
+    def staged(load: Callable[[], Example]) -> Example:
+        photo, labels = load()
+        return Example(photo, network.stage_labels(labels))
+
+    canvases = source_canvases(
+        model, [s._replace(train=Lazy(partial(staged, load) for load in s.train.loaders)) for s in sources]
+    )
+    validates = recipe.keeps_best_cycle and any(source.val for source in sources)
+    curves: Curves = {}
+    for stage in network.stages:
+        name = stage or "source"
+        last = stage == network.stages[-1]
+        phase = Phase(
+            name=name,
+            schedule=recipe.schedule(network, len(canvases)),
+            draw=recipe.batches(canvases, seed),
+            loss=partial(network.loss, stage=stage),
+            parameters=network.stage_parameters(stage),
+            judge=(lambda: validation_auc(model, sources)) if validates and last else None,
+            compilable=True,
+        )
+        stage_curves, moments = fit(network, phase, seed, checkpoint=checkpoints / f"{name}.checkpoint" if checkpoints else None)
+        curves |= stage_curves
+        model.optimizer_state = moments if recipe.keeps_best_cycle else {}
+    return curves
+
+
+def pooled_histogram(model: Model, examples: Iterable[tuple[Example, int]]) -> Histogram:
+    predict = Predictor(model)
+    each = (Histogram.of(vessel_map(predict(e.photo, size)), e.vessels, e.photo.fov) for e, size in examples)
+    return sum(each, Histogram.empty())
+
+
+def validation_auc(model: Model, sources: Sequence[Labelled]) -> float:
+    examples = ((example, source.size) for source in sources for example in source.val)
+    return float(np.nan_to_num(pooled_histogram(model.with_prediction(flips=False), examples).auc()))
+
+
+def with_threshold(model: Model, sources: Sequence[Labelled], criterion: str) -> Model:
+    """The threshold that is best on the training images. Several classes are decided by their maximum."""
+    if model.task.classes > 1:
+        return model
+    loaders = [(load, source.size) for source in sources for load in source.train.sample(_THRESHOLD_IMAGES).loaders]
+    histogram = pooled_histogram(model, ((load(), size) for load, size in track(loaders, "threshold")))
+    return model.with_settings(threshold=histogram.best_threshold(criterion))
