@@ -1,0 +1,70 @@
+"""Domain adaptation for retinal vessel segmentation. Names load on first use, so importing this is instant."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from daseg.api import adapt, compare, evaluate, export, load_results, predict, report, run
+    from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
+    from daseg.datasets.base import Dataset, Listing, Record, Split
+    from daseg.datasets.layout import index, pair
+    from daseg.errors import DasegError
+    from daseg.images.photo import Photo
+    from daseg.inference.model import Model, Prediction
+    from daseg.inference.predictor import Predictor
+    from daseg.inference.weights import open_model
+    from daseg.methods.base import Method
+    from daseg.methods.context import Context
+    from daseg.training.augment import vary_camera
+
+_HOMES = {
+    "daseg.api": "adapt compare evaluate export load_results predict report run",
+    "daseg.architectures.base": "Architecture Batch Network cross_entropy to_probabilities",
+    "daseg.datasets.base": "Dataset Listing Record Split",
+    "daseg.datasets.layout": "index pair",
+    "daseg.errors": "DasegError",
+    "daseg.images.photo": "Photo",
+    "daseg.inference.model": "Model Prediction",
+    "daseg.inference.predictor": "Predictor",
+    "daseg.inference.weights": "open_model",
+    "daseg.methods.base": "Method",
+    "daseg.methods.context": "Context",
+    "daseg.training.augment": "vary_camera",
+}
+__all__ = [
+    "Architecture",
+    "Batch",
+    "Context",
+    "DasegError",
+    "Dataset",
+    "Listing",
+    "Method",
+    "Model",
+    "Network",
+    "Photo",
+    "Prediction",
+    "Predictor",
+    "Record",
+    "Split",
+    "adapt",
+    "compare",
+    "cross_entropy",
+    "evaluate",
+    "export",
+    "index",
+    "load_results",
+    "open_model",
+    "pair",
+    "predict",
+    "report",
+    "run",
+    "to_probabilities",
+    "vary_camera",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names.split():
+            return getattr(import_module(module), name)
+    raise AttributeError(f"module 'daseg' has no attribute '{name}'")

@@ -1,6 +1,7 @@
 """Messages and progress bars. All go to standard error, which leaves standard output to results."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
@@ -20,3 +21,13 @@ def track(items: Collection[T], description: str) -> Iterator[T]:
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         yield from progress.track(items, total=len(items), description=f"  {description}")
+
+
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    """For workers that share a terminal, whose bars would overwrite each other."""
+    was_quiet, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = was_quiet

@@ -1,6 +1,5 @@
 """Architectures, methods and data sets by name. Built-ins and plugins are both entry points."""
 
-import hashlib
 import inspect
 import os
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daseg.errors import DasegError, describe, unknown_name
+from daseg.hashing import digest
 
 
 class Entry(NamedTuple):
@@ -48,17 +48,31 @@ class Registry:
             raise unknown_name(self.kind, name, self.names())
         return _installed(self.group)[name][0]
 
-    def load(self, name: str) -> type[Any]:
+    def _import(self, name: str) -> Any:
         entry = self.entry(name)
         if ":" in name and os.getcwd() not in sys.path:
             sys.path.append(os.getcwd())
         try:
-            loaded = EntryPoint(name, entry.target, self.group).load()
+            return EntryPoint(name, entry.target, self.group).load()
         except (Exception, SystemExit) as error:
-            raise DasegError(f"The {self.kind} '{name}' from {entry.package} failed to load: {describe(error)}") from error
-        base = EntryPoint("base", self._base, self.group).load()
-        if not (isinstance(loaded, type) and issubclass(loaded, base)):
-            raise DasegError(f"The {self.kind} '{name}' from {entry.package} is not a subclass of daseg.{base.__name__}.")
+            raise DasegError(
+                f"The {self.kind} '{name}' from {entry.package} failed to load: {describe(error)}"
+            ) from error
+
+    @property
+    def base(self) -> type:
+        return EntryPoint("base", self._base, self.group).load()
+
+    def holds_kind_of(self, name: str) -> bool:
+        loaded = self._import(name)
+        return isinstance(loaded, type) and issubclass(loaded, self.base)
+
+    def load(self, name: str) -> type[Any]:
+        entry, loaded = self.entry(name), self._import(name)
+        if not self.holds_kind_of(name):
+            raise DasegError(
+                f"The {self.kind} '{name}' from {entry.package} is not a subclass of daseg.{self.base.__name__}."
+            )
         if inspect.isabstract(loaded):
             missing = ", ".join(sorted(loaded.__abstractmethods__))
             raise DasegError(f"The {self.kind} '{name}' from {entry.package} does not define {missing}.")
@@ -76,16 +90,15 @@ class Registry:
 
     def code_fingerprint(self, name: str) -> str:
         """Of an outside plugin's whole top-level package, helpers included. Empty for a built-in."""
-        loaded = self.load(name)
-        owners = {cls.__module__.partition(".")[0] for cls in loaded.__mro__[: self._own_depth(loaded)]} - {"daseg"}
-        digest = hashlib.sha256()
-        for owner in sorted(owners):
-            for source in _sources(owner, loaded):
-                digest.update(source)
-        return digest.hexdigest()[:16] if owners else ""
+        return _fingerprint(self.load(name), self.base)
 
-    def _own_depth(self, loaded: type) -> int:
-        return loaded.__mro__.index(EntryPoint("base", self._base, self.group).load())
+
+@cache
+def _fingerprint(loaded: type, base: type) -> str:
+    """Taken once per class: what runs is the code as it was imported, whatever is edited meanwhile."""
+    owners = {cls.__module__.partition(".")[0] for cls in loaded.__mro__ if cls not in base.__mro__} - {"daseg"}
+    sources = [source for owner in sorted(owners) for source in _sources(owner, loaded)]
+    return digest(b"\0".join(sources)) if owners else ""
 
 
 def _sources(module_name: str, loaded: type) -> list[bytes]:
@@ -98,7 +111,9 @@ def _sources(module_name: str, loaded: type) -> list[bytes]:
     try:
         return [inspect.getsource(value).encode() for value in vars(loaded).values() if inspect.isfunction(value)]
     except OSError as error:
-        raise DasegError(f"{loaded.__name__} has no source text to cache its results by. Define it in a file.") from error
+        raise DasegError(
+            f"{loaded.__name__} has no source text to cache its results by. Define it in a file."
+        ) from error
 
 
 def summary(cls: type) -> str:

@@ -52,6 +52,9 @@ class Network(nn.Module):
     learning_rate: float | None = None
     """Set by a pretrained network: it is then trained with Adam at this peak rate, whatever the recipe."""
 
+    def expect(self, encoding: str) -> None:
+        """Told once, before source training, what the images will be: `rgb` in 0..1, or `contrast` around 0."""
+
     def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
         return cross_entropy(self(batch.images), batch.labels, batch.weights)
 

@@ -4,9 +4,8 @@ import json
 import os
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-
-from platformdirs import user_data_path
 
 from daseg.atomic import write_atomically
 from daseg.datasets.base import Dataset, Listing, Record
@@ -14,6 +13,7 @@ from daseg.datasets.folder import list_folder, list_folders
 from daseg.datasets.layout import descend, folders_below, plain
 from daseg.datasets.manifest import list_manifest
 from daseg.errors import DasegError, check_format, unknown_name
+from daseg.places import home
 from daseg.registry import DATASETS
 from daseg.tasks import TASKS
 
@@ -22,10 +22,6 @@ REGISTRATIONS_FORMAT = 1
 
 class MissingData(DasegError):
     """A known set whose files are not here."""
-
-
-def home() -> Path:
-    return Path(os.environ.get("DASEG_HOME") or user_data_path("daseg", appauthor=False))
 
 
 class OwnData(Dataset):
@@ -97,19 +93,39 @@ class Catalog:
         for root in self._candidates(name, dataset):
             listing = dataset.list(root)
             if listing.records:
-                records, faults = self._with_companion(name, listing, dataset.companion) if dataset.companion else listing
+                records, faults = (
+                    self._with_companion(name, listing, dataset.companion) if dataset.companion else listing
+                )
                 observer = observer or dataset.observers[0]
-                return Found(name if observer == dataset.observers[0] else spec, dataset, observer, root, records, [*faults])
+                return Found(
+                    name if observer == dataset.observers[0] else spec, dataset, observer, root, records, [*faults]
+                )
         where = self.registered[name]["path"] if name in self.registered else self.data
         problem = f"not found in {where}" if where else "not found, and neither --data nor DASEG_DATA is set"
         raise MissingData(f"Data set '{name}' is {problem}. Get it: {how_to_get(name, dataset)}")
+
+    def has(self, name: str) -> bool:
+        try:
+            self.find(name)
+        except MissingData:
+            return False
+        return True
+
+    def is_fetchable(self, name: str) -> bool:
+        """Of two sets in one archive, only the one with vessel labels."""
+        dataset = self.dataset(name)
+        return bool(dataset.downloads) and dataset.task.classes == 1
+
+    @cached_property
+    def _folders(self) -> list[Path]:
+        return [folder for base in self._bases for folder in folders_below(base, 3)]
 
     def _candidates(self, name: str, dataset: Dataset) -> list[Path]:
         if name in self.registered:
             folders = [path for path in [Path(self.registered[name]["path"])] if path.exists()]
         else:
             names = {plain(folder) for folder in (name, *dataset.folders)}
-            folders = [f for base in self._bases for f in folders_below(base, 3) if plain(f.name) in names]
+            folders = [folder for folder in self._folders if plain(folder.name) in names]
         return [root for folder in folders if (root := layout_root(folder, dataset))]
 
     def _with_companion(self, name: str, listing: Listing, companion: str) -> Listing:
@@ -141,7 +157,9 @@ class Catalog:
             raise DasegError(f"'{name}' is a known set: give its folder as PATH, or choose another name.")
         if task not in TASKS:
             raise unknown_name("task", task, TASKS)
-        given = {key: value for key, value in {"path": path or images, "labels": labels, "masks": masks}.items() if value}
+        given = {
+            key: value for key, value in {"path": path or images, "labels": labels, "masks": masks}.items() if value
+        }
         if missing := next((value for value in given.values() if not value.exists()), None):
             raise DasegError(f"{missing} does not exist.")
         entry = {key: str(value.resolve()) for key, value in given.items()}
@@ -161,7 +179,9 @@ class Catalog:
 
     def _write(self) -> None:
         if self._file:
-            write_atomically(self._file, json.dumps({"format": REGISTRATIONS_FORMAT, "sets": self.registered}, indent=1))
+            write_atomically(
+                self._file, json.dumps({"format": REGISTRATIONS_FORMAT, "sets": self.registered}, indent=1)
+            )
 
 
 def layout_root(folder: Path, dataset: Dataset) -> Path | None:

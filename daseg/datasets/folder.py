@@ -27,7 +27,9 @@ def list_folder(root: Path) -> Listing:
         if images:
             siblings = [f for f in subfolders(folder.parent) if folder != root and (f / images.name).is_dir()]
             if len(siblings) > 1:
-                raise DasegError(f"{root} has several image folders. Name one with --images, or list them in a manifest.")
+                raise DasegError(
+                    f"{root} has several image folders. Name one with --images, or list them in a manifest."
+                )
             return list_folders(images, labels, masks)
     return list_folders(root, None, None)
 
@@ -47,7 +49,10 @@ def by_name(folder: Path, paths: list[Path]) -> Index:
     """By path without suffix; `a.jpg` and `a.png` keep theirs."""
     short = {path: path.relative_to(folder).with_name(stem(path)).as_posix() for path in paths}
     uses = Counter(name.casefold() for name in short.values())
-    return {name if uses[name.casefold()] == 1 else path.relative_to(folder).as_posix(): path for path, name in short.items()}
+    return {
+        name if uses[name.casefold()] == 1 else path.relative_to(folder).as_posix(): path
+        for path, name in short.items()
+    }
 
 
 def _spellings(name: str) -> list[str]:
@@ -58,9 +63,9 @@ def _spellings(name: str) -> list[str]:
     return [name.casefold(), f"{folder.casefold()}/{core}", core, str(int(numbers[0])) if lone_number else core]
 
 
-def match_partners(images: Index, folder: Path | None) -> tuple[Index, list[Path]]:
+def match_partners(images: Index, folder: Path | None, only: list[Path] | None = None) -> tuple[Index, list[Path]]:
     """Files in `folder` by the id of their image, and those left over. A match must be the only one."""
-    waiting = by_name(folder, list(pictures_under(folder))) if folder else {}
+    waiting = by_name(folder, only or list(pictures_under(folder))) if folder else {}
     image_names, partner_names = ({name: _spellings(name) for name in names} for names in (images, waiting))
     matched: Index = {}
     for level in range(4):

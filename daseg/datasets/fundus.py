@@ -92,7 +92,9 @@ class Hrf(Dataset):
 
     def list(self, root: Path) -> Listing:
         name = r"(\d+_(?:dr|g|h))"
-        return pair(index(root, "images", name), {"1st": index(root, "manual1", name)}, index(root, "mask", name + "_mask"))
+        return pair(
+            index(root, "images", name), {"1st": index(root, "manual1", name)}, index(root, "mask", name + "_mask")
+        )
 
     def split(self, records: Sequence[Record], scheme: str, fold: int) -> Split:
         return cut([*records], 12, 3, of=45)
@@ -106,7 +108,9 @@ class Iostar(Dataset):
 
     def list(self, root: Path) -> Listing:
         name = r"STAR (\d+_O[SD][CN])"
-        return pair(index(root, "image", name), {"1st": index(root, "GT", name + "_GT")}, index(root, "mask", name + "_Mask"))
+        return pair(
+            index(root, "image", name), {"1st": index(root, "GT", name + "_GT")}, index(root, "mask", name + "_Mask")
+        )
 
 
 class Dridb(Dataset):
@@ -191,7 +195,13 @@ class Fives(Dataset):
         name = r"(\d+_\w)"
         return combine(
             *(
-                pair(index(root, f"{part}/Original", name), {"1st": index(root, f"{part}/Ground truth", name)}, None, part, f"{part}/")
+                pair(
+                    index(root, f"{part}/Original", name),
+                    {"1st": index(root, f"{part}/Ground truth", name)},
+                    None,
+                    part,
+                    f"{part}/",
+                )
                 for part in ("train", "test")
             )
         )

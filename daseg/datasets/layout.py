@@ -1,12 +1,13 @@
 """Find folders whatever their case or depth, and pair files by id, never by order."""
 
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from daseg.datasets.base import Listing, Record
 from daseg.errors import DasegError
-from daseg.images.files import entries, natural_order, pictures_in, stem
+from daseg.images.files import in_order, natural_order, pictures_in, stem
 
 Index = dict[str, Path]
 
@@ -17,7 +18,8 @@ def plain(name: str) -> str:
 
 def subfolders(folder: Path) -> list[Path]:
     try:
-        return [path for path in entries(folder) if path.is_dir()]
+        with os.scandir(folder) as found:
+            return in_order(Path(entry) for entry in found if entry.is_dir())
     except (PermissionError, FileNotFoundError, NotADirectoryError):
         return []
 

@@ -1,11 +1,10 @@
 """Records to arrays. Labels are opened here and nowhere else."""
 
-import hashlib
 import io
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +15,9 @@ from daseg.atomic import write_atomically
 from daseg.datasets.base import Record
 from daseg.datasets.catalog import Found
 from daseg.errors import DasegError
-from daseg.images.decode import read_picture
-from daseg.images.files import fingerprint, read_bytes
+from daseg.hashing import digest
+from daseg.images.decode import decode
+from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov
 from daseg.images.labels import to_artery_vein, to_fov, to_vessels
 from daseg.images.photo import Example, Lazy, PackedPhoto, Photo, spread
@@ -53,20 +53,25 @@ class Sample:
     def of(cls, record: Record, found: Found, cache: Path | None = None) -> "Sample":
         dataset, label = found.dataset, record.labels.get(found.observer)
         whole_frame = dataset.whole_frame or dataset.task.whole_frame
-        return cls(record.id, record.subject or record.id, record.image, label, record.fov, dataset.task, whole_frame, cache)
+        return cls(
+            record.id, record.subject or record.id, record.image, label, record.fov, dataset.task, whole_frame, cache
+        )
 
     @cached_property
     def hashes(self) -> tuple[str, ...]:
         """Of image, mask and label."""
-        return tuple(fingerprint(path) if path else "" for path in (self.image, self.mask, self.label))
+        return tuple(digest(read_bytes(path)) if path else "" for path in (self.image, self.mask, self.label))
 
-    def without_label(self) -> "Sample":
-        return replace(self, label=None)
+    def _read(self, path: Path) -> bytes:
+        data = read_bytes(path)
+        if digest(data) not in self.hashes:
+            raise DasegError(f"{path} changed while the command was running. Run it again.")
+        return data
 
     def inspect(self) -> Inspection:
         """Decode everything, raising on a fault. The outcome is cached by the files' contents."""
-        key = hashlib.sha256(repr((RESULTS_VERSION, self.hashes, self.task, self.whole_frame)).encode()).hexdigest()
-        path = self.cache / f"{key[:24]}.npz" if self.cache else None
+        key = digest(repr((RESULTS_VERSION, self.hashes, self.task, self.whole_frame)).encode())
+        path = self.cache / f"{key}.npz" if self.cache else None
         if path:
             try:
                 with np.load(path) as stored:
@@ -81,7 +86,7 @@ class Sample:
         return inspection
 
     def _inspect(self) -> Inspection:
-        pixels = read_picture(self.image)
+        pixels = decode(self._read(self.image), str(self.image))
         fov = self._fov(pixels)
         notes = []
         if self.label:
@@ -89,8 +94,7 @@ class Sample:
             vessels = labels[0] if len(labels) == 1 else ~labels[0]
             notes += ["is drawn dark on white, and was inverted"] if inverted else []
             notes += [] if (vessels & fov).any() else ["marks no vessel"]
-        digest = hashlib.sha256(np.ascontiguousarray(pixels[::4, ::4]).data).hexdigest()[:16]
-        return Inspection(digest, np.packbits(fov), notes)
+        return Inspection(digest(pixels[::4, ::4].tobytes()), np.packbits(fov), notes)
 
     def _fov(self, pixels: np.ndarray) -> np.ndarray:
         if self.mask is None:
@@ -101,7 +105,7 @@ class Sample:
         return fov
 
     def _partner(self, path: Path, shape: tuple[int, ...]) -> np.ndarray:
-        pixels = read_picture(path)
+        pixels = decode(self._read(path), str(path))
         if pixels.shape[:2] != shape:
             sizes = [f"{each[1]}×{each[0]}" for each in (pixels.shape, shape)]
             raise DasegError(f"{path} is {sizes[0]}, but its image {self.image} is {sizes[1]}.")
@@ -116,7 +120,7 @@ class Sample:
         return vessels[None], inverted
 
     def packed(self) -> PackedPhoto:
-        return PackedPhoto(read_bytes(self.image), self.inspect().fov_bits)
+        return PackedPhoto(self._read(self.image), self.inspect().fov_bits)
 
     def photo(self) -> Photo:
         return self.packed().unpack()

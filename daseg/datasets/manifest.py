@@ -31,7 +31,9 @@ def list_manifest(path: Path) -> Listing:
             raise DasegError(f"{path}, line {line}: '{record.id}' is listed twice.")
         records[record.id] = record
     labelled = any(record.labels for record in records.values())
-    return Listing([*records.values()], [f"{r.image} has no label." for r in records.values() if labelled and not r.labels])
+    return Listing(
+        [*records.values()], [f"{r.image} has no label." for r in records.values() if labelled and not r.labels]
+    )
 
 
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:

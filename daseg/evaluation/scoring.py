@@ -8,6 +8,7 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from daseg.evaluation.protocols import Protocol
+from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
 from daseg.metrics.confusion import Confusion
 from daseg.metrics.histogram import Histogram
@@ -28,24 +29,32 @@ class Summary:
     measures: dict[str, float]
     """Those that are always averaged over images."""
     histogram: Histogram
+    threshold: float = 0.5
 
 
 @dataclass(frozen=True)
 class Truth:
     labels: np.ndarray
-    """(classes, H, W)"""
-    fov: np.ndarray
+    """(classes, H, W), over the whole frame."""
+    photo: Photo
     centrelines: bool = False
+    region: np.ndarray | None = None
+    """(H, W): score only here."""
+
+    @property
+    def scored(self) -> np.ndarray:
+        """The pixels that count, over the photo's box."""
+        return self.photo.fov if self.region is None else self.photo.fov & self.region[self.photo.box]
 
 
 def summarise(maps: np.ndarray, truth: Truth, threshold: float, protocol: Protocol) -> Summary:
-    """`maps` (classes, H, W) and `truth` cover the same pixels."""
+    """`maps` is (classes, h, w), over the photo's box."""
     if protocol.classes > 1:
         return _summarise_artery_vein(maps, truth)
-    scores, vessels, fov = maps[0], truth.labels[0], truth.fov
+    scores, vessels, fov = maps[0], truth.labels[0][truth.photo.box], truth.scored
     histogram = Histogram.of(scores, vessels, fov)
     threshold = histogram.otsu_threshold() if protocol.otsu else threshold
-    summary = Summary([histogram.at(threshold)], {}, histogram)
+    summary = Summary([histogram.at(threshold)], {}, histogram, threshold)
     if truth.centrelines:
         predicted = scores >= threshold
         summary.confusions = [Confusion.of(predicted[fov], tolerant_truth(predicted, vessels)[fov])]
@@ -59,13 +68,14 @@ def summarise(maps: np.ndarray, truth: Truth, threshold: float, protocol: Protoc
 
 
 def _summarise_artery_vein(maps: np.ndarray, truth: Truth) -> Summary:
-    labels, fov = truth.labels, truth.fov
-    classes = (labels[ARTERY] * np.uint8(ARTERY)) + (labels[VEIN] * np.uint8(VEIN))
-    predicted = decide(maps, 0.5) * fov
+    photo, fov = truth.photo, truth.scored
+    classes = (truth.labels[ARTERY] * np.uint8(ARTERY)) + (truth.labels[VEIN] * np.uint8(VEIN))
+    labels, predicted = truth.labels[:, *photo.box], decide(maps, 0.5) * photo.fov
     # The paper's measures: the whole frame, with uncertain pixels as background.
-    frame = confusion_matrix(predicted, classes, 4)
+    where = ... if truth.region is None else truth.region
+    frame = confusion_matrix(photo.uncrop(predicted)[where], classes[where], 4)
     sure = fov & ~labels[UNCERTAIN]
-    matrix = confusion_matrix(predicted[sure], classes[sure], 4)
+    matrix = confusion_matrix(predicted[sure], classes[photo.box][sure], 4)
     lines = skeletonize(~labels[BACKGROUND]) & sure
     right = (maps[ARTERY][lines] > maps[VEIN][lines]) == labels[ARTERY][lines]
     measures = {

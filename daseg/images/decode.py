@@ -20,17 +20,32 @@ def read_picture(path: Path) -> np.ndarray:
     return decode(read_bytes(path), str(path))
 
 
+def read_probabilities(path: Path) -> np.ndarray | None:
+    """A grey map as float32 in 0..1, at its full depth. None for a two-valued picture, which is a mask."""
+    pixels = np.atleast_3d(_stored_pixels(read_bytes(path), str(path)))
+    pixels = pixels[..., :3].max(2) if pixels.shape[2] > 2 else pixels[..., 0]
+    if pixels.dtype.kind == "f" and not 0 <= pixels.min() <= pixels.max() <= 1:
+        raise DasegError(f"{path} holds values outside 0..1. Save probabilities, not logits.")
+    if pixels.dtype.kind != "f" and ((pixels == pixels.min()) | (pixels == pixels.max())).all():
+        return None
+    return pixels.astype(np.float32) / (1 if pixels.dtype.kind == "f" else 255 if pixels.dtype == np.uint8 else 65535)
+
+
 def decode(data: bytes, name: str) -> np.ndarray:
     """Returns (H, W, 3) uint8. `name` is for error messages only."""
+    return _to_rgb8(_stored_pixels(data, name))
+
+
+def _stored_pixels(data: bytes, name: str) -> np.ndarray:
     try:
         if not data:
             raise DasegError("the file is empty")
         if data.startswith(b"\x1f\x8b"):
             data = gzip.decompress(data)
         if data[128:132] == b"DICM":
-            return _to_rgb8(_dicom_pixels(data))
+            return _dicom_pixels(data)
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            return _to_rgb8(_pixels(data))
+            return _pixels(data)
     except Image.DecompressionBombError as error:
         raise DasegError(f"Cannot read {name}: it is over the limit of {MAX_MEGAPIXELS} megapixels.") from error
     except UnidentifiedImageError as error:

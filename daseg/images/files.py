@@ -1,8 +1,7 @@
 """Which files are pictures. Imports nothing heavy, so that listing data sets stays quick."""
 
-import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from daseg.errors import DasegError
@@ -33,18 +32,19 @@ def natural_order(name: str) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name.casefold()))]
 
 
-def entries(folder: Path) -> list[Path]:
-    visible = (path for path in folder.iterdir() if not is_clutter(path))
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Without hidden files and the like."""
+    visible = (path for path in paths if not is_clutter(path))
     return sorted(visible, key=lambda path: (natural_order(path.name), path.name))
 
 
 def pictures_in(folder: Path) -> list[Path]:
-    return [path for path in entries(folder) if is_picture(path)]
+    return [path for path in in_order(folder.iterdir()) if is_picture(path)]
 
 
 def pictures_under(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
     ancestors |= {folder.resolve()}
-    for path in entries(folder):
+    for path in in_order(folder.iterdir()):
         if is_picture(path):
             yield path
         elif path.is_dir() and path.resolve() not in ancestors:
@@ -56,7 +56,3 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise DasegError(f"Cannot read {path}: {error.strerror}.") from error
-
-
-def fingerprint(path: Path) -> str:
-    return hashlib.sha256(read_bytes(path)).hexdigest()[:16]

@@ -27,7 +27,8 @@ def local_contrast(images: Tensor, fov: Tensor) -> Tensor:
     a vessel is: a relative darkening. It is zero outside the FOV.
     """
     background = local_mean(images, fov)
-    contrast = (images - background) / (background + _DARK) * fov
+    # All channels are measured against green: blue is often nearly black, and its own ratio would be noise.
+    contrast = (images - background) * (fov / (background[:, 1:2] + _DARK))
     typical = contrast[:, 1].abs().sum() / fov.sum().clamp_min(1)
     return (contrast * (_SPREAD / (typical + 0.005))).clamp(-_LIMIT, _LIMIT)
 

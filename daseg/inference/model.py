@@ -53,7 +53,8 @@ class Settings(Options):
     recipe_options: dict[str, Any] = {}
     prediction: Prediction
     threshold: float = 0.5
-    sources: tuple[str, ...] = ()
+    sources: dict[str, int] = {}
+    """The sets it was trained on, with the working scale of each."""
     methods: tuple[str, ...] = ()
     seen: tuple[str, ...] = ()
     """Fingerprints of the images whose labels it was trained or selected on."""
@@ -88,14 +89,18 @@ class Model:
 
     def save(self, path: Path) -> None:
         tensors = self.network.state_dict() | {_OPTIMIZER + name: value for name, value in self.optimizer_state.items()}
-        packed = {name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()}
+        packed = {
+            name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()
+        }
         write_atomically(path, safetensors.torch.save(packed, {"daseg": self.settings.model_dump_json()}))
 
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
         settings = read_settings(path)
         tensors = safetensors.torch.load(path.read_bytes())
-        moments = {name.removeprefix(_OPTIMIZER): tensors.pop(name) for name in list(tensors) if name.startswith(_OPTIMIZER)}
+        moments = {
+            name.removeprefix(_OPTIMIZER): tensors.pop(name) for name in list(tensors) if name.startswith(_OPTIMIZER)
+        }
         network = build_network(settings)
         try:
             network.load_state_dict(tensors)
@@ -118,7 +123,9 @@ def build_network(settings: Settings) -> Network:
     name = settings.architecture
     # A file must not be able to import whatever it names.
     if ":" in name and not ARCHITECTURES.is_loaded(name):
-        raise DasegError(f"This model's architecture is the unpackaged '{name}'. Import it first, or pass --arch {name}.")
+        raise DasegError(
+            f"This model's architecture is the unpackaged '{name}'. Import it first, or pass --arch {name}."
+        )
     architecture = ARCHITECTURES.load(name).configure(name, settings.architecture_options)
     return architecture.build(TASKS[settings.task].classes)
 

@@ -13,6 +13,7 @@ from daseg.images.colour import match_colours
 from daseg.images.photo import Photo, resize, resize_mask
 from daseg.inference.encoding import encode
 from daseg.inference.model import Model, Prediction
+from daseg.inference.resampling import to_native
 from daseg.inference.scale import search_scale
 from daseg.inference.tiles import in_tiles
 from daseg.runtime.device import tuned
@@ -28,7 +29,9 @@ def recoloured(photo: Photo, prediction: Prediction) -> Photo:
     return match_colours(photo, prediction.colour_reference) if prediction.colour_reference else photo
 
 
-def present(photo: Photo, shape: tuple[int, int], prediction: Prediction, device: torch.device) -> tuple[Tensor, Tensor]:
+def present(
+    photo: Photo, shape: tuple[int, int], prediction: Prediction, device: torch.device
+) -> tuple[Tensor, Tensor]:
     """The network's input (1, 3, *shape), and the FOV (1, 1, *shape)."""
     pixels = torch.from_numpy(resize(photo.pixels, shape)).to(device).permute(2, 0, 1)[None].contiguous()
     fov = torch.from_numpy(resize_mask(photo.fov, shape)).to(device)[None, None].float()
@@ -55,7 +58,7 @@ class Predictor:
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
         """Probabilities (classes, h, w) at native resolution, over the photo's box."""
-        return resample(self.working_maps(photo, size), photo.fov.shape).cpu().numpy()
+        return to_native(self.working_maps(photo, size).cpu().numpy(), photo.fov.shape)
 
     def size_for(self, photo: Photo) -> int:
         if not self.prediction.search:
@@ -66,8 +69,12 @@ class Predictor:
         """Probabilities (classes, h, w) at the finest of the blended scales."""
         size = size or self.size_for(photo)
         photo = recoloured(photo, self.prediction)
-        maps = [self._at(photo, round(size * factor)) for factor in sorted(self.prediction.blend)]
-        blended = torch.stack([resample(each, maps[-1].shape[1:]) for each in maps]).mean(0)
+        scales = sorted(self.prediction.blend, reverse=True)
+        flips = FLIPS if self.prediction.flips else FLIPS[:1]
+        # The flips are dealt out among the scales, so that blending adds no passes.
+        views = [(round(size * scale), flips[place :: len(scales)] or flips[:1]) for place, scale in enumerate(scales)]
+        maps = [self._at(photo, *view) for view in views]
+        blended = torch.stack([resample(each, maps[0].shape[1:]) for each in maps]).mean(0)
         if not blended.isfinite().all():
             raise DasegError("The model predicts NaN.")
         return _shifted(blended, self.prediction.bias)
@@ -81,14 +88,15 @@ class Predictor:
         def forward(tile: Tensor) -> Tensor:
             maps = self._network.inner_maps(tile)
             names[:] = maps
-            return torch.cat([logits.float() for logits in maps.values()] or [tile[:, :1]], 1)
+            return torch.stack(
+                [vessel_probability(to_probabilities(each)) for each in maps.values()] or [tile[:, 0]], 1
+            )
 
-        maps = resample(self._logits(images, forward)[0].sigmoid(), photo.fov.shape)
-        return dict(zip(names, maps.cpu().numpy(), strict=False))
+        maps = to_native(self._logits(images, forward)[0].contiguous().cpu().numpy(), photo.fov.shape)
+        return dict(zip(names, maps, strict=False))
 
-    def _at(self, photo: Photo, size: int) -> Tensor:
+    def _at(self, photo: Photo, size: int, flips: tuple[tuple[int, ...], ...]) -> Tensor:
         images, _ = present(photo, working_shape(photo, size, self.prediction), self.prediction, self._network.device)
-        flips = FLIPS if self.prediction.flips else FLIPS[:1]
         return torch.cat([to_probabilities(self._logits(images.flip(axes))).flip(axes) for axes in flips]).mean(0)
 
     def _on_crops(self, crops: Tensor, fov: Tensor) -> Tensor:

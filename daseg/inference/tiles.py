@@ -23,7 +23,9 @@ def _spans(length: int, tile: int, margin: int, multiple: int) -> Iterator[tuple
         yield slice(low, end + margin), slice(start - low, end - low), slice(start, end)
 
 
-def in_tiles(forward: Callable[[Tensor], Tensor], images: Tensor, multiple: int, reach: int, tile: int = TILE) -> Tensor:
+def in_tiles(
+    forward: Callable[[Tensor], Tensor], images: Tensor, multiple: int, reach: int, tile: int = TILE
+) -> Tensor:
     """Tiles overlap by the network's reach, so that the result is the whole image's, with no seam."""
     padded = pad_to_multiple(images, multiple)
     margin = math.ceil(reach / multiple) * multiple

@@ -45,7 +45,9 @@ def check_chain(chain: Sequence[Link], network: Network, architecture: str, task
         if task.classes > 1 and not method.multiclass:
             raise DasegError(f"'{name}' adapts two-class models only, not the task '{task.name}'.")
         if method.uses_source() and not has_source:
-            raise DasegError(f"'{name}' needs the source's images, which are not here. Choose a method that needs none.")
+            raise DasegError(
+                f"'{name}' needs the source's images, which are not here. Choose a method that needs none."
+            )
 
 
 def recipe_of(model: Model) -> Recipe:

@@ -42,7 +42,9 @@ class PseudoLabel(Method):
             return self._on_whole_images(model, context, context.recipe)
         source, target = context.source_patches(model), context.target_patches(model, self.images, pseudolabels=True)
         half = context.half_batch
-        return context.fit(model, lambda: vary_camera(source.draw(half).join(target.draw(half))), steps=self.steps, rate=self.rate)
+        return context.fit(
+            model, lambda: vary_camera(source.draw(half).join(target.draw(half))), steps=self.steps, rate=self.rate
+        )
 
     def _on_whole_images(self, model: Model, context: Context, recipe: Paper) -> Model:
         source, target = context.source_canvases(model), context.target_canvases(model, len(context.target), True)
@@ -67,5 +69,7 @@ def merged_auc(model: Model, canvases: list[Canvas]) -> float:
         images, labels, _ = split_layers(canvas.layers[None].float())
         with torch.no_grad(), tuned(images):
             maps = to_probabilities(model.network.eval()(images))[0]
-        total += Histogram.of(vessel_map(maps.cpu().numpy()), vessel_map(labels[0].cpu().numpy()) >= model.settings.threshold)
+        total += Histogram.of(
+            vessel_map(maps.cpu().numpy()), vessel_map(labels[0].cpu().numpy()) >= model.settings.threshold
+        )
     return total.auc()

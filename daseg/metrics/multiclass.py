@@ -6,7 +6,9 @@ from daseg.metrics.confusion import Confusion, ratio
 
 
 def confusion_matrix(predicted: np.ndarray, truth: np.ndarray, classes: int) -> np.ndarray:
-    return np.bincount((truth * classes + predicted).ravel(), minlength=classes**2).reshape(classes, classes).astype(float)
+    return (
+        np.bincount((truth * classes + predicted).ravel(), minlength=classes**2).reshape(classes, classes).astype(float)
+    )
 
 
 def one_against_rest(matrix: np.ndarray, index: int) -> Confusion:

@@ -89,7 +89,12 @@ def _is_usual_norm(norm: nn.BatchNorm2d, channels: int) -> bool:
 
 
 def layer(
-    x: Tensor, weight: Tensor, bias: Tensor | None, norm: nn.BatchNorm2d | None = None, relu: bool = False, residual: Tensor | None = None
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None,
+    norm: nn.BatchNorm2d | None = None,
+    relu: bool = False,
+    residual: Tensor | None = None,
 ) -> Tensor:
     # The kernel trusts these sizes with raw memory.
     shape = (x.shape[0], weight.shape[0], *x.shape[2:])

@@ -3,31 +3,39 @@
 import kornia.augmentation as K
 import torch
 import torch.nn.functional as F
-from kornia.filters import gaussian_blur2d
 from torch import Tensor
 
 from daseg.architectures.base import Batch
 from daseg.training.patches import log_uniform, split_layers, uniform
 
 
+def _blurred(images: Tensor) -> Tensor:
+    """A 3×3 mean. By slices, since a grouped convolution takes ten times as long on patches."""
+    padded = F.pad(images, (1, 1, 1, 1), mode="replicate")
+    rows = (padded[:, :, :-2] + padded[:, :, 2:]).add_(padded[:, :, 1:-1])
+    return (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1]).div_(9)
+
+
 def vary_camera(batch: Batch, strength: float = 1.0) -> Batch:
     """Change colour, contrast, focus, shading and noise, in proportion to the batch's own contrast."""
     images, fov = batch.images, batch.weights
-    count = len(images)
+    count, device = len(images), images.device
 
     def per_patch(values: Tensor) -> Tensor:
-        return values.view(count, -1, 1, 1).to(images.device)
+        return values.view(count, -1, 1, 1).to(device)
 
     mean = (images * fov).sum((2, 3), keepdim=True) / fov.sum((2, 3), keepdim=True).clamp_min(1)
-    detail = (images - mean) * fov
+    detail = (images - mean).mul_(fov)
     unit = detail[:, 1].abs().mean() * strength
-    varied = detail.lerp(detail[:, 1:2], per_patch(uniform(count, -0.4, 1.4).clamp(0, 1) * (torch.rand(count) < 0.3)))
-    varied = varied * per_patch((log_uniform(3 * count, 0.7, 1.4).view(count, 3) * log_uniform(count, 0.65, 1.5)[:, None]) ** strength)
-    blurred = gaussian_blur2d(varied, 5, (1.1, 1.1), border_type="replicate")
-    varied = varied.lerp(blurred, per_patch((uniform(count, -0.6, 0.8) * strength).clamp(max=1)))
-    shading = F.interpolate(torch.randn(count, 3, 3, 3, device=images.device), images.shape[2:], mode="bilinear")
-    noise = torch.randn_like(images) * per_patch(uniform(count, -0.3, 0.4).clamp_min(0))
-    return batch._replace(images=images + (varied - detail + unit * (0.3 * shading + noise)) * fov)
+    greyness = uniform(count, 0, 2).clamp(max=1) * (torch.rand(count) < 0.2)
+    # Cameras agree on green. Red saturates in some, and blue can be absent or reversed.
+    colour = torch.stack([uniform(count, -1, 0.5), torch.zeros(count), uniform(count, -1.5, 1)], 1)
+    gains = (1 + colour * strength) * log_uniform(count, 0.65, 1.5)[:, None] ** strength
+    varied = detail.lerp(detail[:, 1:2], per_patch(greyness)).mul_(per_patch(gains))
+    varied.lerp_(_blurred(varied), per_patch((uniform(count, -0.6, 0.8) * strength).clamp(max=1)))
+    varied += F.interpolate(torch.randn(count, 3, 3, 3, device=device) * 0.3 * unit, images.shape[2:], mode="bilinear")
+    varied.addcmul_(torch.randn_like(images), per_patch(uniform(count, -0.3, 0.4).clamp_min(0)) * unit)
+    return batch._replace(images=images.addcmul(varied.sub_(detail), fov))
 
 
 def vary_contrast(batch: Batch) -> Batch:

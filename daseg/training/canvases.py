@@ -12,6 +12,8 @@ from daseg.training.patches import Canvas
 def make_canvas(model: Model, photo: Photo, size: int, labels: np.ndarray | None = None) -> Canvas:
     """`labels` (channels, h, w) span the photo's box, at any resolution."""
     prediction, device = model.prediction, model.network.device
+    # Whole images are stacked into batches, so all must be the one square.
+    size = prediction.size if prediction.square and not prediction.search else size
     stored = size if prediction.square else min(size, photo.size)
     shape = working_shape(photo, stored, prediction)
     images, fov = present(photo, shape, prediction, device)

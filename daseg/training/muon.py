@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
 
 def orthogonalise(matrices: Tensor) -> Tensor:
@@ -22,27 +21,37 @@ def orthogonalise(matrices: Tensor) -> Tensor:
     return x
 
 
-class Muon(torch.optim.Optimizer):
-    """Steps are scaled to the size of Adam's, so that both can share a learning rate."""
+class _Stack:
+    """Kernels with equally many outputs, as one batch of matrices. Zero columns pad the narrower ones."""
 
+    def __init__(self, kernels: list[nn.Parameter]) -> None:
+        rows, widths = len(kernels[0]), [kernel[0].numel() for kernel in kernels]
+        self.kernels = kernels
+        self.matrices = kernels[0].new_zeros(len(kernels), rows, max(widths))
+        self.views = [
+            matrix[:, :width].view(kernel.permute(0, 2, 3, 1).shape).permute(0, 3, 1, 2)
+            for matrix, width, kernel in zip(self.matrices, widths, kernels, strict=True)
+        ]
+        # The size of Adam's steps, so that both can share a learning rate.
+        self.scales = self.matrices.new_tensor([0.2 * max(rows, width) ** 0.5 for width in widths]).view(-1, 1, 1)
+
+
+class Muon(torch.optim.Optimizer):
     def __init__(self, kernels: Iterable[nn.Parameter], weight_decay: float, momentum: float = 0.9) -> None:
         super().__init__(kernels, {"lr": 0.0, "weight_decay": weight_decay, "momentum": momentum})
+        by_rows = defaultdict(list)
+        for kernel in self.param_groups[0]["params"]:
+            by_rows[len(kernel)].append(kernel)
+        self._stacks = [_Stack(kernels) for kernels in by_rows.values()]
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         (group,) = self.param_groups
-        by_rows = defaultdict(list)
-        for kernel in group["params"]:
-            if kernel.grad is not None:
-                by_rows[len(kernel)].append(kernel)
-        for rows, kernels in by_rows.items():
-            # Zero columns, which pad the narrower kernels, stay zero and change nothing.
-            columns = [kernel.grad.permute(0, 2, 3, 1).reshape(rows, -1).T for kernel in kernels]
-            gradients = pad_sequence(columns, batch_first=True).mT
-            velocity = self.state[kernels[0]].setdefault("velocity", torch.zeros_like(gradients))
-            velocity.lerp_(gradients, 1 - group["momentum"])
-            directions = orthogonalise(gradients.lerp(velocity, group["momentum"]))
-            torch._foreach_mul_(kernels, 1 - group["lr"] * group["weight_decay"])
-            for kernel, direction in zip(kernels, directions, strict=True):
-                view, width = kernel.permute(0, 2, 3, 1), kernel.numel() // rows
-                view.sub_(direction[:, :width].view(view.shape), alpha=0.2 * group["lr"] * max(rows, width) ** 0.5)
+        for stack in self._stacks:
+            gradients = [torch.zeros_like(kernel) if kernel.grad is None else kernel.grad for kernel in stack.kernels]
+            torch._foreach_copy_(stack.views, gradients)
+            velocity = self.state[stack.kernels[0]].setdefault("velocity", torch.zeros_like(stack.matrices))
+            velocity.lerp_(stack.matrices, 1 - group["momentum"])
+            torch.mul(orthogonalise(stack.matrices.lerp(velocity, group["momentum"])), stack.scales, out=stack.matrices)
+            torch._foreach_add_(stack.views, stack.kernels, alpha=group["weight_decay"])
+            torch._foreach_add_(stack.kernels, stack.views, alpha=-group["lr"])

@@ -28,7 +28,8 @@ class Optimizers:
                 name = self._names[parameter]
                 # The fused kernel walks memory, so each moment needs its parameter's layout.
                 self._adam.state[parameter] = {
-                    kind: torch.empty_like(parameter).copy_(moments[f"{name}/{kind}"]) for kind in ("exp_avg", "exp_avg_sq")
+                    kind: torch.empty_like(parameter).copy_(moments[f"{name}/{kind}"])
+                    for kind in ("exp_avg", "exp_avg_sq")
                 } | {"step": moments[f"{name}/step"].to(parameter.device, copy=True)}
 
     def step(self, rate: float) -> None:

@@ -10,11 +10,12 @@ import torch
 from pydantic import Field
 
 from daseg.architectures.base import Batch, Network
-from daseg.errors import unknown_name
+from daseg.errors import DasegError, unknown_name
 from daseg.images.photo import Example, Lazy
 from daseg.images.vessels import mean_width
 from daseg.inference.encoding import Encoding
 from daseg.inference.model import Prediction
+from daseg.inference.scale import LARGEST
 from daseg.options import Options
 from daseg.runtime.seeds import derive_seed
 from daseg.tasks import Task
@@ -44,7 +45,8 @@ class Recipe(Options):
         """The working scale of one source set."""
 
     @abstractmethod
-    def prediction(self, size: int) -> Prediction: ...
+    def prediction(self, sizes: Sequence[int]) -> Prediction:
+        """From the working scale of each source set."""
 
     @abstractmethod
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw: ...
@@ -79,10 +81,14 @@ class Fast(Recipe):
 
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
         masks = ((example.photo.size, example.vessels) for example in examples.sample(8))
-        return round(np.median([size * self.vessel_width / mean_width(mask) for size, mask in masks if mask.any()]))
+        sizes = [size * self.vessel_width / mean_width(mask) for size, mask in masks if mask.any()]
+        if not sizes:
+            raise DasegError("The source's labels mark no vessels. Look at them with `daseg data check`.")
+        return min(round(np.median(sizes)), LARGEST)
 
-    def prediction(self, size: int) -> Prediction:
-        return Prediction(size=size, encoding=self.encoding)
+    def prediction(self, sizes: Sequence[int]) -> Prediction:
+        # Sources of several scales leave no one scale to predict at.
+        return Prediction(size=round(np.median(sizes)), encoding=self.encoding, search=max(sizes) > 1.2 * min(sizes))
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
         patches = Patches(canvases, self.patch)
@@ -117,8 +123,8 @@ class Paper(Recipe):
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
         return self.size or paper_size
 
-    def prediction(self, size: int) -> Prediction:
-        return Prediction(size=size, square=True)
+    def prediction(self, sizes: Sequence[int]) -> Prediction:
+        return Prediction(size=max(sizes), square=True)
 
     def epoch_steps(self, images: int) -> int:
         return math.ceil(images / self.batch)
@@ -155,8 +161,8 @@ class Yan(Recipe):
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
         return round(np.median([example.photo.size for example in examples.sample(8)]))
 
-    def prediction(self, size: int) -> Prediction:
-        return Prediction(size=size, flips=False)
+    def prediction(self, sizes: Sequence[int]) -> Prediction:
+        return Prediction(size=round(np.median(sizes)), flips=False)
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
         patches = Patches(canvases, self.patch)

@@ -10,7 +10,7 @@ import numpy as np
 from daseg.images.photo import Example, Lazy
 from daseg.inference.decisions import vessel_map
 from daseg.inference.model import Model
-from daseg.inference.predictor import Predictor, recoloured
+from daseg.inference.predictor import Predictor
 from daseg.metrics.histogram import Histogram
 from daseg.progress import track
 from daseg.training.canvases import make_canvas
@@ -33,7 +33,7 @@ def source_canvases(model: Model, sources: Sequence[Labelled], limit: int | None
     """Smaller sets are repeated, so that each source is drawn about equally often."""
     per_set = [
         [
-            make_canvas(model, recoloured(photo, model.prediction), source.size, labels)
+            make_canvas(model, photo, source.size, labels)
             for photo, labels in source.train.sample(limit or len(source.train))
         ]
         for source in sources
@@ -42,9 +42,12 @@ def source_canvases(model: Model, sources: Sequence[Labelled], limit: int | None
     return [canvas for canvases in per_set for canvas in canvases * round(most / len(canvases))]
 
 
-def train(model: Model, sources: Sequence[Labelled], recipe: Recipe, seed: int, checkpoints: Path | None = None) -> Curves:
+def train(
+    model: Model, sources: Sequence[Labelled], recipe: Recipe, seed: int, checkpoints: Path | None = None
+) -> Curves:
     """Train `model` in place, through each of its architecture's stages."""
     network = model.network
+    network.expect(model.prediction.encoding)
 
     def staged(load: Callable[[], Example]) -> Example:
         photo, labels = load()
@@ -67,7 +70,9 @@ def train(model: Model, sources: Sequence[Labelled], recipe: Recipe, seed: int, 
             judge=(lambda: validation_auc(model, sources)) if validates and last else None,
             compilable=True,
         )
-        stage_curves, moments = fit(network, phase, seed, checkpoint=checkpoints / f"{name}.checkpoint" if checkpoints else None)
+        stage_curves, moments = fit(
+            network, phase, seed, checkpoint=checkpoints / f"{name}.checkpoint" if checkpoints else None
+        )
         curves |= stage_curves
         model.optimizer_state = moments if recipe.keeps_best_cycle else {}
     return curves

@@ -1,0 +1,43 @@
+"""The command line: parse, call, print. Commands import what they need when they run, so that help is instant."""
+
+import signal
+import sys
+from types import FrameType
+
+import typer
+
+from daseg.cli import clinic, data, plugins, results, run, workspace
+from daseg.errors import DasegError
+
+app = typer.Typer(
+    help="Domain adaptation for retinal vessel segmentation.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(run.run, run.demo, run.reproduce),
+    *(clinic.predict, clinic.adapt, clinic.export),
+    *(results.compare, results.report, results.evaluate),
+    *(workspace.ui, workspace.status, workspace.clean),
+    *(plugins.new, plugins.check),
+):
+    app.command()(command)
+app.command("list")(plugins.list_registered)
+app.add_typer(data.app, name="data")
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # a Windows pipe has no Δ
+    try:
+        app(prog_name="daseg")
+    except (DasegError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

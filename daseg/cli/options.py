@@ -1,0 +1,21 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Data = Annotated[Path | None, Option(help="The folder that holds the data sets. Default: DASEG_DATA.")]
+Workspace = Annotated[
+    Path | None, Option(help="Where models and results are kept. Default: DASEG_WORKSPACE, or daseg's user folder.")
+]
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Workers = Annotated[int, Option(min=1, help="Jobs to run side by side on this machine.")]
+Scheduler = Annotated[str | None, Option(help="Run the jobs on the Dask cluster at this address.")]
+Json = Annotated[bool, Option("--json", help="Print only a JSON list of cells, with scores as fractions.")]
+Settings = Annotated[list[str] | None, Option("--set", help="name.field=value; repeat it for more. See `daseg list`.")]
+DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and which are cached, without running any.")]
+Recipe = Annotated[str | None, Option(help="fast (the default), paper or yan.")]
+Seeds = Annotated[str | None, Option(help="Comma list. Default: 0.")]
+Protocol = Annotated[str | None, Option(help="How to split, threshold and score. Default: the task's own.")]
+ModelName = Annotated[str, Option("--model", "--weights", help="A bundled model's name, or a file.")]

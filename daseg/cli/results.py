@@ -1,0 +1,121 @@
+"""Commands that read results."""
+
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from daseg.cli import options
+from daseg.cli.run import exit_if_failed
+
+Only = Annotated[str | None, Option(help="Keep only these; a comma list.")]
+
+
+class Format(StrEnum):
+    terminal = "terminal"
+    markdown = "markdown"
+    csv = "csv"
+    latex = "latex"
+
+
+_BY_SUFFIX = {".csv": Format.csv, ".tex": Format.latex}
+
+
+def compare(
+    workspace: options.Workspace = None,
+    measure: Annotated[
+        str, Option("--measure", "--metric", help="dice, auc, mcc, or any other that was scored.")
+    ] = "dice",
+    form: Annotated[Format | None, Option("--format", help="Default: by the output's suffix, or terminal.")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write to this file.")] = None,
+    arch: Only = None,
+    method: Only = None,
+    source: Annotated[str | None, Option(help="Keep only results from this source.")] = None,
+    targets: Only = None,
+    controls: Annotated[
+        bool,
+        Option("--controls", help="First run the controls: adabn, source-extra, and a model trained on each target."),
+    ] = False,
+    data: options.Data = None,
+    device: options.Device = "auto",
+    workers: options.Workers = 1,
+) -> None:
+    """Tabulate methods against targets, with intervals and tests."""
+    from daseg.atomic import write_atomically
+    from daseg.reports.comparison import comparisons
+    from daseg.reports.table import as_csv
+    from daseg.reports.trials import select
+    from daseg.store import Store
+
+    store = Store(workspace).require()
+    cells, added = select(store, arch, method, source, targets), []
+    if controls:
+        from daseg.workbench import Workbench
+
+        added = Workbench.open(data, workspace, device, workers).run_controls(cells)
+    studies = comparisons([*{cell.key: cell for cell in cells + added}.values()], store, measure)
+    tables = [table for study in studies for table in study.tables()]
+    form = form or (_BY_SUFFIX.get(output.suffix.lower(), Format.markdown) if output else Format.terminal)
+    if form == Format.terminal and not output:
+        for table in tables:
+            table.show()
+    else:
+        pages = (table.latex() if form == Format.latex else table.markdown() for table in tables)
+        text = as_csv([row for study in studies for row in study.records()]) if form == Format.csv else "\n".join(pages)
+        write_atomically(output, text) if output else print(text, end="")
+    exit_if_failed(added)
+
+
+def report(
+    workspace: options.Workspace = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: report.html in the workspace.")] = None,
+    arch: Only = None,
+    method: Only = None,
+    source: Annotated[str | None, Option(help="Keep only results from this source.")] = None,
+    targets: Only = None,
+) -> None:
+    """Write one self-contained HTML page, and its figures as PDF."""
+    from daseg.reports.page import write_report
+    from daseg.reports.trials import select
+    from daseg.store import Store
+
+    store = Store(workspace).require()
+    print(write_report(select(store, arch, method, source, targets), store, output or store.root / "report.html"))
+
+
+def evaluate(
+    dataset: Annotated[str, Option(help="The set that was predicted.")],
+    predictions: Annotated[
+        Path | None, Argument(help="A folder of probability maps or masks, named as the images.")
+    ] = None,
+    observer: Annotated[str | None, Option(help="Score this observer's labels instead, such as 2nd.")] = None,
+    name: Annotated[str | None, Option(help="The row's name. Default: the folder's.")] = None,
+    threshold: Annotated[
+        float, Option(help="For probability maps: the one fixed on the tool's own training set.")
+    ] = 0.5,
+    protocol: options.Protocol = None,
+    test_split: Annotated[bool, Option("--test-split", help="Score only the set's test split.")] = False,
+    all_protocols: Annotated[
+        bool, Option("--all-protocols", help="Also show how the way of scoring moves it.")
+    ] = False,
+    data: options.Data = None,
+    workspace: options.Workspace = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score another tool's predictions, and put them in the same table."""
+    from daseg.datasets.catalog import Catalog
+    from daseg.external import Evaluation
+    from daseg.reports.run_table import run_tables
+    from daseg.store import Store
+
+    evaluation = Evaluation(
+        Catalog(data), Store(workspace), dataset, predictions, observer, name, threshold, protocol, test_split
+    )
+    cell = evaluation.cell()
+    if as_json:
+        print(json.dumps([cell.flat()], indent=1))
+        return
+    for table in run_tables([cell], 1) + ([evaluation.all_protocols()] if all_protocols else []):
+        table.show()

@@ -1,0 +1,148 @@
+"""Commands that train, adapt and score."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Exit, Option
+
+from daseg.cli import options
+
+if TYPE_CHECKING:
+    from daseg.matrix.plan import Plan
+    from daseg.matrix.request import Config
+    from daseg.results import Cell
+    from daseg.workbench import Workbench
+
+
+def run(
+    arch: Annotated[str | None, Option(help="Comma list. Default: wnet.")] = None,
+    method: Annotated[str | None, Option(help="Comma list; chain methods with +. Default: source-only.")] = None,
+    source: Annotated[str | None, Option(help="Comma list, trained on together. Default: drive.")] = None,
+    targets: Annotated[str | None, Option(help="Comma list, or all (the default).")] = None,
+    seeds: options.Seeds = None,
+    recipe: options.Recipe = None,
+    protocol: options.Protocol = None,
+    settings: options.Settings = None,
+    weights: Annotated[str | None, Option(help="Start from a bundled model, a daseg file or an lwnet .pth.")] = None,
+    region: Annotated[Path | None, Option(help="A folder of masks, named as the images: score only there.")] = None,
+    controls: Annotated[bool, Option("--controls", help="Add the control rows, as `daseg compare` does.")] = False,
+    config: Annotated[Path | None, Option(help="A TOML experiment file. Options given here override it.")] = None,
+    data: options.Data = None,
+    workspace: options.Workspace = None,
+    device: options.Device = "auto",
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train on a source, adapt to each target, and score."""
+    from daseg.matrix.request import Config, merged_request
+    from daseg.workbench import Workbench
+
+    given = _given(arch=arch, method=method, source=source, targets=targets, seeds=seeds, recipe=recipe)
+    given |= _given(protocol=protocol, set=settings, weights=weights, region=region, controls=controls or None)
+    experiment = Config.read(config, given) if config else Config(run=(merged_request(given),))
+    bench = Workbench.open(data, workspace, device, workers, scheduler)
+    plans = [bench.plan(request) for request in experiment.run]
+    if dry_run:
+        return _show_jobs(bench, plans, as_json)
+    return _run_and_show(bench, plans, experiment, as_json, each_run=True)
+
+
+def reproduce(
+    table: Annotated[str | None, Argument(help="A table's name. Without one, they are listed.")] = None,
+    recipe: options.Recipe = None,
+    seeds: options.Seeds = None,
+    settings: options.Settings = None,
+    data: options.Data = None,
+    workspace: options.Workspace = None,
+    device: options.Device = "auto",
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Run one of the papers' tables, and print ours beside it."""
+    from daseg.matrix.request import Config
+    from daseg.progress import say
+    from daseg.reports.table import Table, duration
+    from daseg.reproduce import plan_present, table_file, table_files
+    from daseg.workbench import Workbench
+
+    if table is None:
+        rows = [[name, Config.read(path).title] for name, path in table_files().items()]
+        return Table("Run one with `daseg reproduce NAME`", ["name", "table"], rows, text_columns=2).show()
+    experiment = Config.read(table_file(table), _given(recipe=recipe, seeds=seeds, set=settings))
+    bench = Workbench.open(data, workspace, device, workers, scheduler)
+    plans = plan_present(bench, experiment)
+    say(f"Estimated time: about {duration(bench.estimate(plans))}, one job at a time on this machine.")
+    if dry_run:
+        return _show_jobs(bench, plans, as_json)
+    return _run_and_show(bench, plans, experiment, as_json, each_run=False)
+
+
+def demo(
+    workspace: Annotated[Path | None, Option(help="Default: `demo` in daseg's user folder.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run the whole pipeline on generated phantoms, with no download."""
+    from daseg.demo import NOTICE, prepare_demo
+    from daseg.places import home
+    from daseg.progress import say
+    from daseg.reports.page import write_report
+    from daseg.reports.run_table import run_tables
+    from daseg.store import Store
+
+    bench, plan = prepare_demo(Store(workspace or home() / "demo"))
+    cells = bench.run(plan)
+    if as_json:
+        print(json.dumps([cell.flat() | {"synthetic": True} for cell in cells], indent=1))
+        say(NOTICE)
+    for table in [] if as_json else run_tables(cells, plan.targets_wanted):
+        table.notes.append(NOTICE)
+        table.show()
+    exit_if_failed(cells)
+    say(f"MLflow: daseg ui --workspace {bench.store.root}")
+    say(f"Report: {write_report(cells, bench.store, bench.store.root / 'report.html', NOTICE)}")
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _show_jobs(bench: Workbench, plans: Sequence[Plan], as_json: bool) -> None:
+    jobs = bench.job_states(plans)
+    if as_json:
+        print(json.dumps([{"job": label, "state": state} for label, state in jobs], indent=1))
+        return
+    print("\n".join(f"{state:<10} {label}" for label, state in jobs))
+    print(f"{len(jobs)} jobs: {sum(state == 'to run' for _, state in jobs)} to run.")
+
+
+def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, as_json: bool, each_run: bool) -> None:
+    from daseg.reports.run_table import run_tables
+    from daseg.reproduce import config_tables, published_figures
+
+    results = [bench.run(plan) for plan in plans]
+    cells = [*{cell.key: cell for result in results for cell in result}.values()]
+    if as_json:
+        print(json.dumps([cell.flat() for cell in cells], indent=1))
+    else:
+        for plan, result in zip(plans, results, strict=True) if each_run else ():
+            for table in run_tables(result, plan.targets_wanted, [*experiment.published, *published_figures()]):
+                table.show()
+        for table in config_tables(experiment, plans, cells, bench.store):
+            table.show()
+    exit_if_failed(cells)
+
+
+def exit_if_failed(cells: Sequence[Cell]) -> None:
+    from daseg.progress import say
+
+    if failed := [cell for cell in cells if cell.error]:
+        say(f"Error: {len(failed)} of {len(cells)} cells failed. The first: {failed[0].error}")
+        raise Exit(1)

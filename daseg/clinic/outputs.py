@@ -1,0 +1,78 @@
+"""An output folder that knows which files are daseg's own, so that it can resume and never overwrites another."""
+
+import itertools
+import json
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from daseg.atomic import write_atomically
+from daseg.clinic.inputs import OWN_FOLDER
+from daseg.errors import DasegError, check_format
+from daseg.hashing import digest
+
+JOURNAL_FORMAT = 1
+
+
+class OutputFolder:
+    """Its journal gets a line before files are written, which claims them, and one after, which finishes a photograph."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self.own = root, root / OWN_FOLDER
+        self._journal = self.own / "journal.jsonl"
+        self._written: dict[str, set[str]] = defaultdict(set)
+        self._finished: dict[str, dict[str, Any]] = {}
+        if self._journal.exists():
+            with self._journal.open("rb") as lines:
+                for line in lines:
+                    with suppress(ValueError):  # cut short by a crash
+                        self._take(json.loads(line))
+
+    def _take(self, entry: dict[str, Any]) -> None:
+        check_format(self._journal, entry["format"], JOURNAL_FORMAT)
+        for name, fingerprint in entry.get("files", {}).items():
+            self._written[name].add(fingerprint)
+        if "row" in entry:
+            self._finished[entry["name"]] = entry
+        else:
+            self._finished.pop(entry["name"], None)
+
+    def _append(self, **entry: Any) -> None:
+        entry["format"] = JOURNAL_FORMAT
+        with self._journal.open("ab") as journal:
+            journal.write(b"\n" + json.dumps(entry).encode())
+        self._take(entry)
+
+    def is_free(self, name: str) -> bool:
+        """Absent, or exactly as daseg wrote it: a mask that someone has corrected is theirs."""
+        path = self.root / name
+        return not path.exists() or (path.is_file() and digest(path.read_bytes()) in self._written.get(name, ()))
+
+    def finished(self, name: str, key: str) -> dict[str, Any] | None:
+        entry = self._finished.get(name)
+        whole = entry and entry["key"] == key and all((self.root / file).is_file() for file in entry["outputs"])
+        return entry["row"] if entry and whole else None
+
+    def outputs(self, name: str) -> list[str]:
+        return self._finished[name]["outputs"]
+
+    def write(self, name: str, files: Mapping[str, bytes]) -> None:
+        if taken := [file for file in files if not self.is_free(file)]:
+            raise DasegError(
+                f"{self.root / taken[0]} exists, and is not as daseg wrote it. Move it, or choose another -o."
+            )
+        self._append(name=name, files={file: digest(data) for file, data in files.items()})
+        for file, data in files.items():
+            write_atomically(self.root / file, data)
+
+    def finish(self, name: str, key: str, outputs: list[str], row: Mapping[str, Any]) -> None:
+        self._append(name=name, key=key, outputs=outputs, row=row)
+
+    def write_report(self, stem: str, suffix: str, data: bytes) -> Path:
+        """Under the next free name, if the usual one is someone else's."""
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}{suffix}" for number in itertools.count(1))
+        name = next(filter(self.is_free, names))
+        self.write(f"{OWN_FOLDER}/{name}", {name: data})
+        return self.root / name

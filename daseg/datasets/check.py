@@ -1,0 +1,69 @@
+"""Open every file of a set, name the faults, and draw a contact sheet."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+from scipy import ndimage
+
+from daseg.atomic import write_atomically
+from daseg.datasets.catalog import Found
+from daseg.datasets.loading import Sample
+from daseg.errors import DasegError
+from daseg.images.overlay import png, prediction_overlay, shrunk
+from daseg.images.photo import Example, resize_mask, spread
+from daseg.progress import track
+
+_TILE, _COLUMNS, _MOST_TILES = 240, 6, 60
+
+
+@dataclass
+class Findings:
+    faults: list[str]
+    notes: list[str] = field(default_factory=list)
+    sheet: Path | None = None
+
+
+def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
+    findings, tiles, first_with = Findings([*found.faults]), [], {}
+    drawn = spread(found.records, _MOST_TILES)
+    for record in track(found.records, found.name):
+        sample = Sample.of(record, found, cache)
+        others = [replace(sample, label=path) for path in record.labels.values() if path != sample.label]
+        try:
+            for each in (sample, *others):
+                findings.notes += [f"{each.label} {note}." for note in each.inspect().notes]
+            if (twin := first_with.setdefault(sample.inspect().fingerprint, record.image)) != record.image:
+                findings.notes.append(f"{record.image} is the same picture as {twin}.")
+            if record in drawn:
+                tiles.append(_tile(sample))
+        except DasegError as error:
+            findings.faults.append(str(error))
+    if found.dataset.count and len(found.records) != found.dataset.count:
+        findings.notes.append(f"It has {len(found.records)} images; the published set has {found.dataset.count}.")
+    if tiles:
+        page = Image.new("RGB", (_TILE * min(_COLUMNS, len(tiles)), _TILE * math.ceil(len(tiles) / _COLUMNS)))
+        for place, tile in enumerate(tiles):
+            page.paste(tile, (place % _COLUMNS * _TILE, place // _COLUMNS * _TILE))
+        write_atomically(sheet, png(page))
+        findings.sheet = sheet
+    return findings
+
+
+def _tile(sample: Sample) -> Image.Image:
+    """The picture with its label on the right half, and the FOV's outline in yellow."""
+    photo = sample.photo()
+    pixels = photo.uncrop(photo.pixels)
+    if sample.label:
+        labels = sample.labels(photo)
+        classes = Example(photo, labels).vessels.astype(np.uint8) if len(labels) == 1 else labels.argmax(0)
+        classes[:, : classes.shape[1] // 2] = 0
+        pixels = prediction_overlay(pixels, classes)
+    small = np.array(shrunk(pixels, _TILE - 4))
+    fov = resize_mask(photo.uncrop(photo.fov), small.shape[:2])
+    small[fov & ~ndimage.binary_erosion(fov)] = (255, 255, 0)
+    tile = Image.fromarray(small)
+    ImageDraw.Draw(tile).text((3, 2), sample.id, "white", stroke_width=1, stroke_fill="black")
+    return tile

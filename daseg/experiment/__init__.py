@@ -1,0 +1,1 @@
+"""One job: train a source model, or adapt and score one target."""

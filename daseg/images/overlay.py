@@ -1,0 +1,55 @@
+"""Pictures of predictions and their errors, in colours that colour-blind readers can tell apart."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from daseg.tasks import ARTERY, VEIN
+
+HIT, FALSE, MISSED, SWAPPED = (255, 255, 255), (230, 159, 0), (86, 180, 233), (204, 121, 167)
+"""White, and Okabe and Ito's orange, sky blue and purple."""
+
+
+def class_colours(classes: np.ndarray, multiclass: bool) -> np.ndarray:
+    """A mask as 0/255, or red arteries and blue veins."""
+    if not multiclass:
+        return classes * np.uint8(255)
+    palette = np.zeros((4, 3), np.uint8)
+    palette[ARTERY, 0] = palette[VEIN, 2] = 255
+    return palette[classes]
+
+
+def prediction_overlay(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    picture = pixels.copy()
+    for value, colour in ((1, (0, 255, 255)), (ARTERY, (255, 0, 0)), (VEIN, (0, 60, 255))):
+        picture[classes == value] = colour
+    return picture
+
+
+def error_overlay(pixels: np.ndarray, predicted: np.ndarray, labels: np.ndarray, fov: np.ndarray) -> np.ndarray:
+    """On the darkened green channel. `predicted` holds classes; `labels` is (classes, H, W)."""
+    picture = np.repeat(pixels[..., 1:2] // 2, 3, axis=2)
+    found, truth = (predicted > 0) & fov, (labels[0] if len(labels) == 1 else ~labels[0]) & fov
+    picture[found & truth], picture[found & ~truth], picture[truth & ~found] = HIT, FALSE, MISSED
+    if len(labels) > 1:
+        picture[((predicted == ARTERY) & labels[VEIN]) | ((predicted == VEIN) & labels[ARTERY])] = SWAPPED
+    return picture
+
+
+def shrunk(pixels: np.ndarray, side: int) -> Image.Image:
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((side, side), Image.Resampling.BILINEAR)
+    return picture
+
+
+def png(picture: np.ndarray | Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    (Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def jpeg(pixels: np.ndarray, side: int) -> bytes:
+    buffer = io.BytesIO()
+    shrunk(pixels, side).save(buffer, "JPEG", quality=85, subsampling=0)
+    return buffer.getvalue()

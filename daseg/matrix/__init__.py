@@ -1,0 +1,1 @@
+"""Expand a request into jobs, and run those that are not done."""

@@ -1,0 +1,15 @@
+"""Predict each photograph at the scale where the model is least uncertain per unit of vessel."""
+
+from daseg.inference.model import Model, Prediction
+from daseg.methods.base import Method
+from daseg.methods.context import Context
+
+
+class Rescale(Method):
+    """Choose each photograph's working scale without labels."""
+
+    blend: tuple[float, ...] = (0.84, 1.12)
+    """Multiples of the chosen scale whose predictions are averaged."""
+
+    def change_prediction(self, model: Model, context: Context) -> Prediction:
+        return model.prediction.replace(search=True, square=False, blend=self.blend)

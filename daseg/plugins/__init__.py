@@ -1,0 +1,1 @@
+"""Tools for plugin authors: the listing and the scaffold."""

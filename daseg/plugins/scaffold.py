@@ -1,0 +1,36 @@
+"""`daseg new`: a small package that registers one plugin."""
+
+import re
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from daseg.atomic import write_atomically
+from daseg.errors import DasegError
+from daseg.registry import ARCHITECTURES, DATASETS, METHODS
+
+_REGISTRIES = {"method": METHODS, "architecture": ARCHITECTURES, "dataset": DATASETS}
+
+
+def scaffold(kind: str, name: str, folder: Path | None = None) -> Path:
+    registry, folder = _REGISTRIES[kind], folder or Path(f"daseg-{name}")
+    if not re.fullmatch(r"[a-z][a-z0-9]*([-_][a-z0-9]+)*", name) or name in ("all", "recipe"):
+        raise DasegError(f"'{name}' cannot name a plugin. Use lower-case letters, digits and hyphens, as in my-method.")
+    if name in registry.names():
+        raise DasegError(f"The {registry.kind} '{name}' exists already, in {registry.entry(name).package}.")
+    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise DasegError(f"{folder} exists and is not empty. Choose another with -o.")
+    module = "daseg_" + name.replace("-", "_")
+    # The suffix keeps the class apart from keywords and from the names that its module imports.
+    cls = (
+        re.sub(r"[-_]", "", name.title())
+        + {"method": "Method", "architecture": "Architecture", "dataset": "Dataset"}[kind]
+    )
+    values = {"name": name, "kind": kind, "module": module, "cls": cls, "group": registry.group}
+    templates = Environment(
+        loader=PackageLoader("daseg", "templates/plugin"), undefined=StrictUndefined, keep_trailing_newline=True
+    )
+    files = {"pyproject.toml": "pyproject.toml", f"{module}.py": f"{kind}.py", f"tests/test_{module}.py": "test.py"}
+    for file, template in files.items():
+        write_atomically(folder / file, templates.get_template(f"{template}.jinja").render(values))
+    return folder

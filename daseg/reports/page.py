@@ -1,0 +1,87 @@
+"""The HTML report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from daseg.atomic import write_atomically
+from daseg.errors import DasegError
+from daseg.images.overlay import FALSE, HIT, MISSED, SWAPPED
+from daseg.progress import track
+from daseg.reports import figures
+from daseg.reports.comparison import Comparison, comparisons
+from daseg.reports.gallery import RANKS_SAMPLED, Picture, look_again
+from daseg.reports.html import embedded, render
+from daseg.reports.table import Table
+from daseg.reports.trials import Trial
+from daseg.results import BASELINE, Cell
+from daseg.store import Store
+from daseg.tasks import TASKS
+
+_MOST_CURVES = 7
+
+
+@dataclass
+class Section:
+    title: str
+    tables: list[Table]
+    legend: dict[str, tuple[int, int, int]]
+    figures: list[Picture] = field(default_factory=list)
+    galleries: dict[str, list[Picture]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def write_report(cells: Sequence[Cell], store: Store, path: Path, notice: str = "") -> Path:
+    """The figures are also saved as PDF, in a folder beside the page."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise DasegError(f"The report's name must end in .html, not be '{path.name}'.")
+    folder = path.with_name(f"{path.stem}-figures")
+    sections = [_section(each, store, folder / str(number)) for number, each in enumerate(comparisons(cells, store), 1)]
+    write_atomically(path, render("report.html", sections=sections, notice=notice))
+    return path
+
+
+def _first_seeds(comparison: Comparison, methods: Sequence[str], target: str) -> dict[str, Trial]:
+    firsts = {method: next(iter(comparison.grid.at(method, target).values()), None) for method in methods}
+    return {method: trial for method, trial in firsts.items() if trial and trial.images}
+
+
+def _section(comparison: Comparison, store: Store, prefix: Path) -> Section:
+    grid = comparison.grid
+    legend = {"found": HIT, "false": FALSE, "missed": MISSED}
+    legend |= {"artery and vein swapped": SWAPPED} if TASKS[grid.study.task].classes > 1 else {}
+    section = Section(grid.study.title, comparison.tables(), legend)
+    methods = [row.method for row in comparison.rows if row.kind != "oracle"][:_MOST_CURVES]
+    histograms, widths = {}, {}
+    for target in track([each for each in grid.targets if grid.shared_images(each)], "report"):
+        ids = grid.shared_images(target)
+        histograms[target] = {
+            m: trial.pooled(store, ids) for m, trial in _first_seeds(comparison, methods, target).items()
+        }
+        if pair := _first_seeds(comparison, [BASELINE, comparison.best or BASELINE], target):
+            try:
+                section.galleries[target], widths[target] = look_again(pair, ids, store)
+            except DasegError as error:
+                section.notes.append(f"No pictures for {target}: {error}")
+
+    def add(name: str, title: str, caption: str, figure: Figure | None) -> None:
+        if figure:
+            write_atomically(prefix.with_name(f"{prefix.name}-{name}.pdf"), figures.saved(figure, "pdf"))
+            section.figures.append(Picture(title, embedded(figures.saved(figure, "png"), "image/png"), caption))
+
+    add(
+        "gains",
+        "Gain over source-only",
+        "Purple helps and orange harms. *Significant after correction.",
+        figures.gain_map(comparison),
+    )
+    if histograms:
+        pooled = "First seed, pooled over the pixels inside the FOV."
+        add("roc", "ROC", f"{pooled} The horizontal axis is logarithmic.", figures.roc_curves(histograms))
+        add("precision-recall", "Precision and recall", pooled, figures.precision_recall_curves(histograms))
+    if widths:
+        sampled = f"First seed, on {RANKS_SAMPLED} images of each target, spread from its best to its worst."
+        add("recall-by-width", "Recall by vessel width", sampled, figures.recall_by_width(widths))
+    return section

@@ -1,0 +1,118 @@
+"""What `daseg run` prints: each result beside source-only and beside the paper."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from daseg.evaluation.protocols import PROTOCOLS
+from daseg.matrix.request import Published
+from daseg.reports.table import MISSING, Table, measure_name, percent
+from daseg.reports.trials import Grid, Trial, grids
+from daseg.results import BASELINE, Cell
+from daseg.tasks import TASKS
+
+Numbers = list[float | None]
+
+
+def published_for(cell: Cell, figures: Sequence[Published]) -> dict[str, float]:
+    """As fractions. Where several of a paper's tables give a figure, the first one listed."""
+    study, scores = cell.study, {}
+    ours = (study.architecture.label, study.source, cell.target, cell.method, study.protocol)
+    for each in reversed(figures):
+        if ours == (each.arch, each.source, each.target, each.method, each.protocol or TASKS[study.task].protocol):
+            scores |= {name: value / 100 for name, value in each.scores.items()}
+    return {} if study.region else scores
+
+
+def mean_of(values: Sequence[float | None]) -> float | None:
+    return fmean(value or 0 for value in values) if values and None not in values else None
+
+
+def run_tables(cells: Sequence[Cell], targets_wanted: int, figures: Sequence[Published] = ()) -> list[Table]:
+    return [_RunTable(grid, targets_wanted, figures).table() for grid in grids(cells)]
+
+
+class _RunTable:
+    def __init__(self, grid: Grid, wanted: int, figures: Sequence[Published]) -> None:
+        self.grid, self.wanted, self.figures = grid, wanted, figures
+        self.measures = PROTOCOLS[grid.study.protocol].shown
+        self.notes: dict[str, None] = {}
+
+    def table(self) -> Table:
+        header = [
+            "method",
+            "target",
+            "images",
+            *map(measure_name, self.measures),
+            "source-only",
+            "ΔDice",
+            "paper's Dice",
+            "",
+        ]
+        rows = [row for method in self.grid.trials for row in self._method_rows(method)]
+        used = [
+            place
+            for place in range(len(header))
+            if place < 3 + len(self.measures) or any(row[place] not in ("", MISSING) for row in rows)
+        ]
+        seeds = max(len(by_seed) for by_target in self.grid.trials.values() for by_seed in by_target.values())
+        notes = [f"Means of {seeds} seeds; `daseg compare` gives intervals."] * (seeds > 1) + [*self.notes]
+        return Table(
+            self.grid.study.title, [header[i] for i in used], [[row[i] for i in used] for row in rows], notes, 2
+        )
+
+    def _method_rows(self, method: str) -> list[list[str]]:
+        grid, others, own, averaged, flags = self.grid, [], [], [], set()
+        label = method + " (oracle)" * grid.sample(method).oracle
+        for target, by_seed in grid.trials[method].items():
+            trials = [*by_seed.values()]
+            numbers = self._numbers(trials)
+            states = sorted({trial.status for trial in trials} - {"ok"})
+            self._note(method, target, trials)
+            row = [
+                label,
+                target + " (own)" * (target in grid.own),
+                str(len(trials[0].images)),
+                *self._texts(numbers),
+                " ".join(states).upper(),
+            ]
+            (own if target in grid.own else others).append(row)
+            if target not in grid.own and numbers[self.measures.index("dice")] is not None:
+                averaged.append(numbers)
+                flags |= {*states}
+        if averaged:
+            means = [mean_of(column) for column in zip(*averaged, strict=True)]
+            others.append(
+                [
+                    label,
+                    f"mean, {len(averaged)} of {self.wanted}",
+                    "",
+                    *self._texts(means),
+                    " ".join(sorted(flags)).upper(),
+                ]
+            )
+        return others + own
+
+    def _numbers(self, trials: list[Trial]) -> Numbers:
+        first = trials[0].first
+        scores = [mean_of([trial.score(measure) for trial in trials]) for measure in self.measures]
+        baselines = (
+            [self.grid.baseline(trial) for trial in trials] if first.method != BASELINE and not first.external else []
+        )
+        ids = [*trials[0].images]
+        before = mean_of(
+            [base.score("dice", ids) if base and base.images.keys() >= {*ids} else None for base in baselines]
+        )
+        dice = scores[self.measures.index("dice")]
+        gain = None if dice is None or before is None else dice - before
+        return [*scores, before, gain, published_for(first, self.figures).get("dice")]
+
+    def _texts(self, numbers: Numbers) -> list[str]:
+        return [percent(number, signed=place == len(numbers) - 2) for place, number in enumerate(numbers)]
+
+    def _note(self, method: str, target: str, trials: list[Trial]) -> None:
+        for cell in (cell for trial in trials for cell in trial.cells):
+            self.notes |= dict.fromkeys(f"{target}: {note}." for note in cell.notes)
+            if cell.error:
+                self.notes[f"{method} on {target} failed: {cell.error}"] = None
+            if cell.alarms and cell.alarms.collapsed:
+                self.notes[f"{method} on {target} collapsed: {cell.alarms.story}."] = None

@@ -1,0 +1,202 @@
+"""What a finished job records. This is the stored format; MLflow and the reports mirror it."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+RECORD_FORMAT = 1
+BASELINE = "source-only"
+ORACLE = "target-trained"
+EXTERNAL = "external"
+"""In place of an architecture, for predictions that another tool made."""
+
+PLAUSIBLE_FRACTION = (0.01, 0.45)
+"""Of the FOV that vessels can cover, in photographs and angiograms alike."""
+
+
+class Component(BaseModel, frozen=True):
+    """An architecture, recipe or method, as it was configured."""
+
+    name: str
+    options: dict[str, Any] = {}
+    changed: tuple[str, ...] = ()
+    """The options that differ from their defaults."""
+    package: str = "daseg"
+    version: str = ""
+    code: str = ""
+    """A fingerprint of an outside plugin's source."""
+
+    @property
+    def identity(self) -> tuple[str, dict[str, Any], str]:
+        return self.name, self.options, self.code
+
+    @property
+    def label(self) -> str:
+        changes = ", ".join(f"{name}={self.options[name]}" for name in self.changed)
+        return f"{self.name}({changes})" if changes else self.name
+
+
+class Study(BaseModel, frozen=True):
+    """What results must share to stand in one table."""
+
+    architecture: Component
+    recipe: Component
+    source: str
+    source_data: str
+    protocol: str
+    task: str
+    precision: str
+    weights: str = ""
+    """The file that it started from, and that file's fingerprint."""
+    region: str = ""
+    results_version: int
+
+    @property
+    def identity(self) -> str:
+        rest = self.model_dump(exclude={"architecture", "recipe"})
+        return repr((self.architecture.identity, self.recipe.identity, rest))
+
+    @property
+    def title(self) -> str:
+        if self.architecture.name == EXTERNAL:
+            return f"predictions made elsewhere, protocol {self.protocol}"
+        parts = [
+            self.architecture.label,
+            f"source {self.source}",
+            f"recipe {self.recipe.label}",
+            f"protocol {self.protocol}",
+        ]
+        extras = [f"{name} {value}" for name, value in (("weights", self.weights), ("region", self.region)) if value]
+        return ", ".join(parts + extras)
+
+
+class Origin(BaseModel):
+    """How to repeat a job."""
+
+    command: str
+    request: dict[str, Any] = {}
+    data: str | None = None
+
+
+class Provenance(Origin):
+    finished: float
+    """Seconds since the epoch."""
+    versions: dict[str, str]
+    device: str
+    threads: int
+
+
+class Alarms(BaseModel):
+    fraction_before: float
+    """Of the FOV that the source model calls vessel."""
+    fraction_after: float
+    agreement: float
+    """Dice between the source model's vessels and the adapted model's."""
+
+    @property
+    def collapsed(self) -> bool:
+        low, high = PLAUSIBLE_FRACTION
+        if not low <= self.fraction_after <= high:
+            return True
+        # A source model that was itself lost is no yardstick.
+        trusted = 4 * low <= self.fraction_before <= high / 2
+        return trusted and (self.agreement < 0.25 or self.fraction_after < self.fraction_before / 3)
+
+    @property
+    def story(self) -> str:
+        shares = f"vessels cover {self.fraction_before:.1%} of the FOV before and {self.fraction_after:.1%} after"
+        return f"{shares}, with an agreement of {self.agreement:.2f}"
+
+
+class ScoredImage(BaseModel):
+    id: str
+    subject: str
+    confusions: list[tuple[float, float, float, float]]
+    """TP, FP, FN and TN: of the vessels; or of the arteries, then the veins."""
+    files: tuple[str, str, str]
+    """Where image, mask and label were, for reports that predict again."""
+    files_fingerprint: str
+    whole_frame: bool
+
+
+class Record(BaseModel):
+    format: int = RECORD_FORMAT
+    key: str
+    study: Study
+    methods: list[Component] = []
+    seed: int
+    fold: int = 0
+    threshold: float | None = None
+    seconds: dict[str, float] = {}
+    curves: dict[str, list[tuple[int, float]]] = {}
+    provenance: Provenance | None = None
+
+    @property
+    def method(self) -> str:
+        return "+".join(each.name for each in self.methods) or BASELINE
+
+    @property
+    def method_label(self) -> str:
+        return "+".join(each.label for each in self.methods) or BASELINE
+
+
+class ModelRecord(Record):
+    parameters: int = 0
+
+
+class Cell(Record):
+    """One model, adapted by one chain to one target, and scored."""
+
+    target: str
+    target_data: str
+    own: bool = False
+    """The source's own held-out images: shown, but outside the mean."""
+    scores: dict[str, float | None] = {}
+    images: list[ScoredImage] = []
+    notes: list[str] = []
+    alarms: Alarms | None = None
+    error: str | None = None
+    """Set only on a cell that failed, which is reported but never stored as done."""
+
+    @property
+    def oracle(self) -> bool:
+        return self.method == ORACLE
+
+    @property
+    def external(self) -> bool:
+        return self.study.architecture.name == EXTERNAL
+
+    @property
+    def status(self) -> str:
+        if self.error:
+            return "failed"
+        if self.alarms and self.alarms.collapsed:
+            return "collapsed"
+        return "ok" if self.images else "unscored"
+
+    def flat(self) -> dict[str, Any]:
+        """One row of `--json`, or of a data frame."""
+        study = self.study
+        return {
+            "arch": study.architecture.name,
+            "method": self.method,
+            "source": study.source,
+            "target": self.target,
+            "seed": self.seed,
+            "threshold": self.threshold,
+            **dict.fromkeys(("auc", "dice", "mcc")),
+            **self.scores,
+            "status": self.status,
+            "fold": self.fold,
+            "images": len(self.images),
+            "own": self.own,
+            "oracle": self.oracle,
+            "recipe": study.recipe.name,
+            "protocol": study.protocol,
+            "settings": " ".join(c.label for c in (study.architecture, study.recipe, *self.methods) if c.changed),
+            **(self.alarms.model_dump() if self.alarms else {}),
+            **{f"{phase}_seconds": round(seconds, 1) for phase, seconds in self.seconds.items()},
+            "notes": "; ".join(self.notes),
+            "error": self.error,
+            "key": self.key,
+        }
