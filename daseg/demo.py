@@ -15,13 +15,13 @@ CAMERAS = {
     "phantom-pale": Camera(size=256, calibre=6, colour=(0.55, 0.6, 0.5), contrast=0.12, noise=0.02, blur=1.1),
     "phantom-noisy": Camera(size=256, calibre=6, noise=0.07),
 }
+SETTINGS = {"fast": {"steps": 250, "patch": 64, "vessel_width": 3.2}, "pseudolabel": {"steps": 50}}
 
 
 def prepare_demo(store: Store) -> tuple[Workbench, Plan]:
     catalog = Catalog(store.create().root, isolated=True)
     for seed, (name, camera) in enumerate(CAMERAS.items()):
         catalog.add(name, write_phantoms(store.root / "phantoms" / name, 16 if name == SOURCE else 6, camera, seed))
-    settings = {"fast": {"steps": 300, "vessel_width": 3.2}, "pseudolabel": {"steps": 50}}
-    request = Request(method=("pseudolabel", "rescale+adabn"), source=(SOURCE,), targets=tuple(CAMERAS), set=settings)
+    request = Request(method=("pseudolabel", "rescale+adabn"), source=(SOURCE,), targets=tuple(CAMERAS), set=SETTINGS)
     bench = Workbench(catalog, store)
     return bench, bench.plan(request)

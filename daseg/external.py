@@ -1,13 +1,12 @@
 """Find another tool's predictions for a set, and score them."""
 
-import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from daseg.datasets.base import Record
 from daseg.datasets.catalog import Catalog
-from daseg.datasets.folder import by_name, match_partners
+from daseg.datasets.folder import files_for
 from daseg.errors import DasegError, unknown_name
 from daseg.evaluation.protocols import choose_protocol
 from daseg.experiment.external import Predictions, every_way, external_cell
@@ -93,11 +92,7 @@ class Evaluation:
 
 
 def predictions_in(folder: Path, records: list[Record]) -> dict[str, Path]:
-    """By record id. Files may be named after their image or its id; a probability map beats a mask beside it."""
+    """By record id. A probability map beats a mask beside it."""
     paths = [path for path in pictures_under(folder) if not path.name.endswith(".overlay.jpg")]
     soft = [path for path in paths if path.name.endswith(".probability.png")]
-    by_id, _ = match_partners({record.id: record.image for record in records}, folder, soft or paths)
-    images = by_name(Path(os.path.commonpath([record.image.parent for record in records])), [r.image for r in records])
-    by_file, _ = match_partners(images, folder, soft or paths)
-    ids = {record.image: record.id for record in records}
-    return by_id | {ids[images[name]]: path for name, path in by_file.items()}
+    return files_for(records, folder, soft or paths)

@@ -41,13 +41,12 @@ class Store:
             )
 
     def create(self) -> "Store":
+        # `daseg clean` empties these, so they must never be someone else's. Looked for before the
+        # marker, which another daseg starting at the same moment writes before it makes any of them.
+        taken = [name for name in ("cache", "partial", "failed", "models", "cells") if (self.root / name).exists()]
         if not self._marker.exists():
-            # `daseg clean` empties these, so they must never be someone else's.
-            if taken := [name for name in ("cache", "partial", "failed", "models") if (self.root / name).exists()]:
-                if not self._marker.exists():
-                    raise DasegError(
-                        f"{self.root} is not a workspace, and has a '{taken[0]}' of its own. Name a new folder."
-                    )
+            if taken:
+                raise DasegError(f"{self.root} is not a workspace, and has a '{taken[0]}' already. Name a new folder.")
             write_atomically(self._marker, json.dumps({"format": WORKSPACE_FORMAT}))
         return self
 

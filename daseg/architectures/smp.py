@@ -58,8 +58,9 @@ class _Pretrained(Architecture):
         try:
             return self._build(classes, weights="imagenet")
         except DasegError as error:
+            cause = describe(error.__cause__ or error)[:160]
             raise DasegError(
-                f"The ImageNet weights of '{self.encoder}' could not be had ({describe(error.__cause__ or error)[:160]}). "
+                f"The ImageNet weights of '{self.encoder}' could not be had ({cause}). "
                 "Run once with access to huggingface.co, or point HF_HOME at a cache that holds them, "
                 "or start from random weights with --set ARCH.pretrained=false."
             ) from error

@@ -88,7 +88,8 @@ def check(
             found, (output or store.root / "sheets") / f"{found.name.replace(':', '-')}-sheet.png", store.cache
         )
         print(
-            f"{found.name}: {len(found.records)} images, {len(findings.faults)} faults. Contact sheet: {findings.sheet or 'none'}"
+            f"{found.name}: {len(found.records)} images, {len(findings.faults)} faults. "
+            f"Contact sheet: {findings.sheet or 'none'}"
         )
         print("".join(f"  {line}\n" for line in findings.faults + findings.notes), end="")
         faulty |= bool(findings.faults)

@@ -17,7 +17,7 @@ JOURNAL_FORMAT = 1
 
 
 class OutputFolder:
-    """Its journal gets a line before files are written, which claims them, and one after, which finishes a photograph."""
+    """One journal line claims files before they are written; another, after, finishes their photograph."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.own = root, root / OWN_FOLDER

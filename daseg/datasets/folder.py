@@ -1,8 +1,12 @@
 """A user's own folders of images, labels and masks."""
 
+import os
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
 from daseg.datasets.base import Listing
 from daseg.datasets.layout import Index, canonical_id, folders_below, pair, plain, subfolders
@@ -12,8 +16,11 @@ from daseg.images.files import pictures_under, stem
 _IMAGE_FOLDERS = {"images", "image", "img", "imgs", "photos", "original", "originals", "fundus"}
 _LABEL_FOLDERS = {"labels", "label", "manual", "manual1", "1stmanual", "gt", "groundtruth", "vessels", "annotations"}
 _MASK_FOLDERS = {"masks", "mask", "fov"}
-_ROLE = r"(?:manual\d?|labels?|gt|masks?|fov|vessels?|seg|segmentation|[12](?:st|nd)ho|ah|vk|orig|training|test|image|img|pred|prob|probability)"
-_ROLE_WORDS = re.compile(rf"^(?:{_ROLE}[ ._-]+)+(?=.)|(?<=.)(?:[ ._-]+{_ROLE})+$", re.IGNORECASE)
+_ROLE = (
+    r"(?:manual\d?|labels?|gt|masks?|fov|vessels?|seg|segmentation|[12](?:st|nd)ho|ah|vk|orig"
+    r"|(?:training|test)(?:_b)?|ring|im|image|img|pred|prob|probability)"
+)
+_ROLE_WORDS = re.compile(rf"^(?:{_ROLE}(?:[ ._-]+|(?=\d)))+(?=.)|(?<=.)(?:[ ._-]+{_ROLE})+$", re.IGNORECASE)
 
 
 def list_folder(root: Path) -> Listing:
@@ -56,11 +63,10 @@ def by_name(folder: Path, paths: list[Path]) -> Index:
 
 
 def _spellings(name: str) -> list[str]:
-    """From the strictest reading of a name to the loosest: as it is, less words like `_manual`, its number."""
-    folder, _, last = name.rpartition("/")
-    core, numbers = canonical_id(_ROLE_WORDS.sub("", last)), re.findall(r"\d+", _ROLE_WORDS.sub("", last))
-    lone_number = len(numbers) == 1 and re.fullmatch(r"\D*\d+", core)
-    return [name.casefold(), f"{folder.casefold()}/{core}", core, str(int(numbers[0])) if lone_number else core]
+    """From the strictest reading of a name to the loosest: as it is, less words like `_manual`, less its folder."""
+    folder, _, last = unicodedata.normalize("NFC", name).rpartition("/")
+    core = canonical_id(_ROLE_WORDS.sub("", last))
+    return [f"{folder}/{last}".casefold(), f"{folder.casefold()}/{core}", core]
 
 
 def match_partners(images: Index, folder: Path | None, only: list[Path] | None = None) -> tuple[Index, list[Path]]:
@@ -68,14 +74,29 @@ def match_partners(images: Index, folder: Path | None, only: list[Path] | None =
     waiting = by_name(folder, only or list(pictures_under(folder))) if folder else {}
     image_names, partner_names = ({name: _spellings(name) for name in names} for names in (images, waiting))
     matched: Index = {}
-    for level in range(4):
+    for level in range(3):
         image_uses, partner_uses = (Counter(s[level] for s in names.values()) for names in (image_names, partner_names))
         owners = {spellings[level]: name for name, spellings in image_names.items()}
         for name in list(waiting):
             key = partner_names[name][level]
             if image_uses[key] == partner_uses[key] == 1 and owners[key] not in matched:
                 matched[owners[key]] = waiting.pop(name)
-        # `left1` is not `right1`: a bare number pairs only folders that share no naming at all.
-        if level == 2 and matched:
-            break
     return matched, list(waiting.values())
+
+
+class _Pictured(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def image(self) -> Path: ...
+
+
+def files_for(records: Sequence[_Pictured], folder: Path, only: list[Path] | None = None) -> Index:
+    """By record id: the files in `folder` that are named after a record's image, or after its id."""
+    if not records:
+        return {}
+    ids = {record.image: record.id for record in records}
+    images = by_name(Path(os.path.commonpath([image.parent for image in ids])), [*ids])
+    by_id, _ = match_partners({record.id: record.image for record in records}, folder, only)
+    by_image, _ = match_partners(images, folder, only)
+    return by_id | {ids[images[name]]: path for name, path in by_image.items()}

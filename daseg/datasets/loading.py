@@ -16,7 +16,7 @@ from daseg.datasets.base import Record
 from daseg.datasets.catalog import Found
 from daseg.errors import DasegError
 from daseg.hashing import digest
-from daseg.images.decode import decode
+from daseg.images.decode import decode, size_text
 from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov
 from daseg.images.labels import to_artery_vein, to_fov, to_vessels
@@ -107,8 +107,7 @@ class Sample:
     def _partner(self, path: Path, shape: tuple[int, ...]) -> np.ndarray:
         pixels = decode(self._read(path), str(path))
         if pixels.shape[:2] != shape:
-            sizes = [f"{each[1]}×{each[0]}" for each in (pixels.shape, shape)]
-            raise DasegError(f"{path} is {sizes[0]}, but its image {self.image} is {sizes[1]}.")
+            raise DasegError(f"{path} is {size_text(pixels.shape)}, but its image {self.image} is {size_text(shape)}.")
         return pixels
 
     def _labels(self, fov: np.ndarray) -> tuple[np.ndarray, bool]:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import Counter
+from difflib import get_close_matches
 from pathlib import Path
 
 from daseg.datasets.base import Listing, Record
@@ -50,9 +51,18 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
             if "image" in header and not any(other in cell for cell in cells for other in ",;\t|"):
                 if repeated := [key for key in _COLUMNS if header.count(key) > 1]:
                     raise DasegError(f"{path} has two '{repeated[0]}' columns.")
+                _refuse_misspelt(path, cells, header)
                 body = lines[position + 1 :]
                 return [(n, dict(zip(header, row, strict=False))) for n, row in body if any(row) and row != cells]
     raise DasegError(f"{path} has no 'image' column. Its header should read: image,label,mask")
+
+
+def _refuse_misspelt(path: Path, cells: list[str], header: list[str]) -> None:
+    """Other columns are ignored, but a misspelt `label` must not leave the set silently unlabelled."""
+    absent = [key for key in _COLUMNS if key not in header]
+    for cell in (cell for cell, key in zip(cells, header, strict=True) if not key):
+        if nearest := get_close_matches(plain(cell), absent, n=1, cutoff=0.75):
+            raise DasegError(f"{path} has a column '{cell}'. Did you mean '{nearest[0]}'? If not, rename it.")
 
 
 def _record(row: dict[str, str], manifest: Path, where: str, names: Counter[str]) -> Record:

@@ -14,7 +14,7 @@ from daseg.experiment.execute import provenance
 from daseg.experiment.jobs import TargetSet
 from daseg.experiment.scoring import score_target
 from daseg.hashing import digest, make_key
-from daseg.images.decode import read_probabilities
+from daseg.images.decode import read_probabilities, size_text
 from daseg.images.files import read_bytes
 from daseg.images.photo import Photo
 from daseg.metrics.confusion import Confusion
@@ -40,8 +40,9 @@ class Predictions:
         if scores is None:
             return replace(sample, label=path).labels(photo).astype(np.float32)
         if scores.shape != photo.frame:
-            sizes = [f"{each[1]}×{each[0]}" for each in (scores.shape, photo.frame)]
-            raise DasegError(f"{path} is {sizes[0]}, but its image {sample.image} is {sizes[1]}.")
+            raise DasegError(
+                f"{path} is {size_text(scores.shape)}, but its image {sample.image} is {size_text(photo.frame)}."
+            )
         return scores[None]
 
     def maps(self, sample: Sample, photo: Photo) -> np.ndarray:

@@ -14,7 +14,7 @@ from daseg.evaluation.protocols import Protocol
 from daseg.evaluation.scoring import Summary, Tally, Truth, summarise
 from daseg.experiment.jobs import TargetSet
 from daseg.hashing import make_key
-from daseg.images.decode import read_picture
+from daseg.images.decode import read_picture, size_text
 from daseg.images.labels import to_mask
 from daseg.images.overlay import error_overlay, jpeg
 from daseg.images.photo import Photo, spread
@@ -74,7 +74,5 @@ def _scored_image(sample: Sample, summary: Summary) -> ScoredImage:
 def _region(path: Path, photo: Photo) -> np.ndarray:
     region = to_mask(read_picture(path))
     if region.shape != photo.frame:
-        raise DasegError(
-            f"The region {path} is {region.shape[1]}×{region.shape[0]}, but its image is {photo.frame[1]}×{photo.frame[0]}."
-        )
+        raise DasegError(f"The region {path} is {size_text(region.shape)}, but its image is {size_text(photo.frame)}.")
     return region

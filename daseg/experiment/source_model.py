@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 import torch
 
@@ -67,7 +68,9 @@ def labelled(sources: Sequence[SourceSet], recipe: Recipe, known_sizes: dict[str
 
 def _source_settings(job: ModelJob, recipe: Recipe, sources: Sequence[Labelled]) -> dict[str, object]:
     seen = [s for source in job.sources for s in source.train + (source.val if recipe.keeps_best_cycle else ())]
+    zooms = [each.size / median(example.photo.size for example in each.train.sample(5)) for each in sources]
     return {
+        "source_zoom": (min(zooms), max(zooms)),
         "prediction": recipe.prediction([source.size for source in sources]),
         "sources": {source.name: each.size for source, each in zip(job.sources, sources, strict=True)},
         "seen": tuple(sample.inspect().fingerprint for sample in seen),

@@ -16,6 +16,10 @@ from daseg.images.files import read_bytes
 MAX_MEGAPIXELS = 100
 
 
+def size_text(shape: tuple[int, ...]) -> str:
+    return f"{shape[1]}×{shape[0]}"
+
+
 def read_picture(path: Path) -> np.ndarray:
     return decode(read_bytes(path), str(path))
 

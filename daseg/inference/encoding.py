@@ -42,4 +42,4 @@ def local_mean(images: Tensor, fov: Tensor) -> Tensor:
     coarse = F.conv2d(coarse, taps.view(4, 1, 1, -1), padding=(0, 7), groups=4)
     coarse = F.conv2d(coarse, taps.view(4, 1, -1, 1), padding=(7, 0), groups=4)
     mean = coarse[:, :3] / coarse[:, 3:].clamp_min(1e-6)
-    return F.interpolate(mean, scale_factor=float(_BLOCK), mode="bilinear")[:, :, :height, :width]
+    return F.interpolate(mean, scale_factor=float(_BLOCK), mode="bilinear").narrow(2, 0, height).narrow(3, 0, width)

@@ -40,8 +40,8 @@ class Prediction(Options):
     """Average the predictions at these multiples of the scale."""
     colour_reference: tuple[tuple[float, ...], ...] | None = None
     """Quantiles of red, green and blue, to which each photograph's are matched first."""
-    bias: float = 0.0
-    """Added to the vessel logit: a calibration."""
+    trim: float = 0.0
+    """How many native pixels a label's edge is taken to overshoot its vessel: see `inference.edges`."""
 
 
 class Settings(Options):
@@ -58,8 +58,19 @@ class Settings(Options):
     methods: tuple[str, ...] = ()
     seen: tuple[str, ...] = ()
     """Fingerprints of the images whose labels it was trained or selected on."""
+    source_zoom: tuple[float, float] = (1.0, 1.0)
+    """Working pixels per native pixel in training: the least and the most over its sources."""
     source_colours: tuple[tuple[float, ...], ...] | None = None
     """Colour quantiles of its training images."""
+
+    def largest_size(self, native: int) -> int:
+        """Enlarging a photograph more than the source's were adds no detail, only false confidence."""
+        return max(self.prediction.size, round(native * max(1.0, self.source_zoom[1])))
+
+    def trim_at(self, zoom: float) -> float:
+        """Working pixels to move each edge inward, for a photograph predicted at `zoom`."""
+        least, most = self.source_zoom
+        return self.prediction.trim * (min(max(zoom, least), most) - zoom)
 
 
 @dataclass

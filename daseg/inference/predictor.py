@@ -11,6 +11,7 @@ from daseg.architectures.base import to_probabilities
 from daseg.errors import DasegError
 from daseg.images.colour import match_colours
 from daseg.images.photo import Photo, resize, resize_mask
+from daseg.inference.edges import trimmed
 from daseg.inference.encoding import encode
 from daseg.inference.model import Model, Prediction
 from daseg.inference.resampling import to_native
@@ -54,6 +55,7 @@ class Predictor:
     def __init__(self, model: Model) -> None:
         self.prediction = model.prediction
         self.threshold = model.settings.threshold
+        self._settings = model.settings
         self._network = model.network.eval()
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
@@ -63,7 +65,12 @@ class Predictor:
     def size_for(self, photo: Photo) -> int:
         if not self.prediction.search:
             return self.prediction.size
-        return search_scale(recoloured(photo, self.prediction), self.prediction.size, self._on_crops)
+        return search_scale(
+            recoloured(photo, self.prediction),
+            self.prediction.size,
+            self._settings.largest_size(photo.size),
+            self._on_crops,
+        )
 
     def working_maps(self, photo: Photo, size: int | None = None) -> Tensor:
         """Probabilities (classes, h, w) at the finest of the blended scales."""
@@ -77,7 +84,7 @@ class Predictor:
         blended = torch.stack([resample(each, maps[0].shape[1:]) for each in maps]).mean(0)
         if not blended.isfinite().all():
             raise DasegError("The model predicts NaN.")
-        return _shifted(blended, self.prediction.bias)
+        return trimmed(blended, self._settings.trim_at(size / photo.size) * scales[0])
 
     def inner_maps(self, photo: Photo, size: int | None = None) -> dict[str, np.ndarray]:
         """The architecture's intermediate vessel maps, at native resolution."""
@@ -107,12 +114,3 @@ class Predictor:
     def _logits(self, images: Tensor, forward: Callable[[Tensor], Tensor] | None = None) -> Tensor:
         with torch.no_grad(), tuned(images):
             return in_tiles(forward or self._network, images, self._network.multiple, self._network.reach)
-
-
-def _shifted(maps: Tensor, bias: float) -> Tensor:
-    if bias == 0:
-        return maps
-    if len(maps) == 1:
-        return (maps.logit() + bias).sigmoid()
-    odds = torch.cat([maps[:1], maps[1:] * np.exp(bias)])
-    return odds / odds.sum(0)

@@ -11,7 +11,6 @@ from torch import Tensor
 from daseg.images.photo import Photo
 
 SMALLEST, LARGEST = 160, 2600
-_MOST_ENLARGEMENT = 3
 _STEP = 2**0.5
 _CENTRES = ((0.3, 0.3), (0.3, 0.7), (0.7, 0.3), (0.7, 0.7))
 _SHARE = 0.25
@@ -26,10 +25,10 @@ def doubt(probabilities: Tensor | np.ndarray) -> float:
     return float((probabilities * (1 - probabilities)).sum()) / total if total > 0 else 1.0
 
 
-def search_scale(photo: Photo, start: int, predict: Callable[[Tensor, Tensor], Tensor]) -> int:
+def search_scale(photo: Photo, start: int, largest: int, predict: Callable[[Tensor, Tensor], Tensor]) -> int:
     """Walk downhill from `start`, then fit a parabola. Every scale is judged on the same parts of the retina."""
     picture, fov = Image.fromarray(photo.pixels), Image.fromarray(photo.fov.view(np.uint8))
-    largest = max(SMALLEST, min(LARGEST, _MOST_ENLARGEMENT * photo.size))
+    largest = max(SMALLEST, min(LARGEST, largest))
 
     @cache
     def doubt_at(rung: int) -> float:

@@ -110,15 +110,22 @@ def check_workers(client: Client, jobs: Sequence[Job], store: Store) -> None:
     }
     architectures = {job.study.architecture.name: job.study.architecture.code for job in jobs}
     methods = {method.name: method.code for job in jobs for method in job.methods}
-    files = {path for job in jobs for s in job.samples for path in (s.image, s.mask, s.label) if path}
-    files |= {store.root, *(job.weights for job in jobs if isinstance(job, ModelJob) and job.weights)}
     if able := [worker for worker in versions if worker not in faults]:
-        answers = client.run(_what_is_lacking, architectures, methods, sorted(files), workers=able, on_error="return")
+        answers = client.run(
+            _what_is_lacking, architectures, methods, _files_needed(jobs, store), workers=able, on_error="return"
+        )
         faults |= {worker: describe(a) if isinstance(a, Exception) else a for worker, a in answers.items() if a}
     if faults:
         raise DasegError(
             " ".join(f"Worker {worker} cannot run this: {fault.rstrip('.')}." for worker, fault in faults.items())
         )
+
+
+def _files_needed(jobs: Sequence[Job], store: Store) -> list[Path]:
+    data = {
+        path for job in jobs for sample in job.samples for path in (sample.image, sample.mask, sample.label) if path
+    }
+    return sorted({store.root, *data, *(job.weights for job in jobs if isinstance(job, ModelJob) and job.weights)})
 
 
 def _what_is_lacking(architectures: dict[str, str], methods: dict[str, str], files: list[Path]) -> str:

@@ -32,7 +32,7 @@ def _pixels(job: Job) -> float:
     if isinstance(job, ModelJob) and job.parent is None:
         if isinstance(recipe, Paper):
             return (not job.weights) * recipe.steps * recipe.batch * (recipe.size or job.sources[0].paper_size) ** 2
-        return (not job.weights) * recipe.steps * count * side**2
+        return (not job.weights) * recipe.steps * recipe.batch * job.study.recipe.options["patch"] ** 2
     steps = sum(method.options.get("steps", 0) for method in job.methods)
     images = 0 if isinstance(job, ModelJob) else len(job.target.scored) * (1 + bool(steps))
     return steps * count * side**2 + images * _PREDICTED_PIXELS

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from daseg.datasets.base import Record, Split
 from daseg.datasets.catalog import Catalog, Found, MissingData, OwnData
-from daseg.datasets.folder import match_partners
+from daseg.datasets.folder import files_for
 from daseg.datasets.loading import Sample
 from daseg.errors import DasegError
 from daseg.experiment.jobs import SourceSet, TargetSet
@@ -51,7 +51,7 @@ class Sets:
         own = {base_name(source) for source in sources}
         rest = [name for name in self.benchmark(task) if name not in own] if "all" in specs else []
         found, wanted = {}, set()
-        for spec in [each for spec in specs for each in (rest if spec == "all" else [spec])]:
+        for spec in [each for asked in specs for each in (rest if asked == "all" else [asked])]:
             try:
                 target = self.find(spec)
             except MissingData as error:
@@ -62,7 +62,7 @@ class Sets:
                 continue
             if target.dataset.task != task:
                 raise DasegError(
-                    f"'{spec}' is a set for {target.dataset.task.name}, but the model is for {task.name}. Tasks cannot be mixed."
+                    f"Tasks cannot be mixed: '{spec}' is for {target.dataset.task.name}, the model for {task.name}."
                 )
             found[target.name] = target
         return [*found.values()], sum(base_name(name) not in own for name in wanted | found.keys())
@@ -103,7 +103,7 @@ class Sets:
     def _regions(self, samples: Sequence[Sample]) -> tuple[Path, ...]:
         if self._region is None:
             return ()
-        matched, _ = match_partners({sample.id: sample.image for sample in samples}, self._region)
+        matched = files_for(samples, self._region)
         if missing := [sample.image for sample in samples if sample.id not in matched]:
             raise DasegError(f"{self._region} has no region mask for {missing[0]}.")
         return tuple(matched[sample.id] for sample in samples)

@@ -59,7 +59,7 @@ class MeanTeacher(Method):
             clean = target.draw(context.half_batch if source else context.batch)
             with torch.no_grad(), tuned(clean.images):
                 labels = to_probabilities(teacher.network(clean.images))
-            batch = mask_blocks(vary_camera(clean._replace(labels=labels), strength=1.3), self.masked)
+            batch = mask_blocks(vary_camera(clean._replace(labels=labels), strength=1.0), self.masked)
             return batch.join(vary_camera(source.draw(context.half_batch))) if source else batch
 
         context.fit(

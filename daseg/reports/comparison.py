@@ -201,8 +201,7 @@ class Comparison:
             f"*p < {ALPHA} in a paired bootstrap over subjects, Holm-corrected for {self.tests} comparisons.": self.tests,
             "Cost: time to adapt to one target.": self.best,
             "†Trained on the target's labels and scored on its test split alone: not ranked.": "oracle" in kinds,
-            "‡Predictions made elsewhere, from training data that daseg does not know: not ranked.": "external"
-            in kinds,
+            "‡Made elsewhere, from unknown training data: not ranked.": "external" in kinds,
             "The best threshold uses the target's labels: every figure here is an oracle.": self.measure
             == "oracle_dice",
             f"Scored on the images that all rows share: {', '.join(trimmed)}.": trimmed,

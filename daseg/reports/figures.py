@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
-from itertools import cycle
+from itertools import cycle, pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -107,7 +107,7 @@ def recall_by_width(counts: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
     figure, panels = _lines(lines, "vessel width (native pixels)", "recall", marker="o")
     names = [
         f"<{WIDTH_BANDS[1]}",
-        *(f"{a}–{b}" for a, b in zip(WIDTH_BANDS[1:-2], WIDTH_BANDS[2:-1], strict=True)),
+        *(f"{a}–{b}" for a, b in pairwise(WIDTH_BANDS[1:-1])),
         f"≥{WIDTH_BANDS[-2]}",
     ]
     for axes in panels:

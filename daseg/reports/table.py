@@ -16,9 +16,22 @@ from rich.text import Text
 MISSING = "–"
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\n": " ",
-    "±": r"$\pm$", "Δ": r"$\Delta$", "†": r"$\dagger$", "‡": r"$\ddagger$", "×": r"$\times$", MISSING: "--",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "\n": " ",
+    "±": r"$\pm$",
+    "Δ": r"$\Delta$",
+    "†": r"$\dagger$",
+    "‡": r"$\ddagger$",
+    "×": r"$\times$",
+    MISSING: "--",
 }
 
 
@@ -61,10 +74,11 @@ class Table:
         columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
         return "\n".join(
             [
-                r"% Needs \usepackage{booktabs,adjustbox}",
+                r"% Needs \usepackage{booktabs,graphicx}",
                 r"\begin{table*}\centering",
                 rf"\caption{{{_latex(' '.join([self.title + '.', *self.notes]))}}}",
-                rf"\adjustbox{{max width=\linewidth}}{{\begin{{tabular}}{{{columns}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{columns}}}",
                 r"\toprule",
                 line(self.header),
                 r"\midrule",

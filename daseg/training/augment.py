@@ -16,7 +16,7 @@ def _blurred(images: Tensor) -> Tensor:
     return (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1]).div_(9)
 
 
-def vary_camera(batch: Batch, strength: float = 1.0) -> Batch:
+def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
     """Change colour, contrast, focus, shading and noise, in proportion to the batch's own contrast."""
     images, fov = batch.images, batch.weights
     count, device = len(images), images.device

@@ -36,7 +36,7 @@ def log_uniform(count: int, low: float, high: float) -> Tensor:
 class Patches:
     """Square patches centred inside the FOV, at any rotation, mirrored or not, and zoomed."""
 
-    def __init__(self, canvases: Sequence[Canvas], side: int, zoom: tuple[float, float] = (0.75, 1.3)) -> None:
+    def __init__(self, canvases: Sequence[Canvas], side: int, zoom: tuple[float, float] = (0.85, 1.15)) -> None:
         self.canvases, self.side, self.zoom = canvases, side, zoom
         self._centres = [self._fov_grid(canvas) for canvas in canvases]
 

@@ -38,7 +38,7 @@ class Recipe(Options):
     @property
     def patches(self) -> tuple[int, int]:
         """How many patches, of what side, a method trains on at each step."""
-        return 8, 64
+        return 4, 96
 
     @abstractmethod
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
@@ -58,26 +58,26 @@ class Recipe(Options):
 class Fast(Recipe):
     """Small patches of local contrast, trained with Muon, at a scale set by the source's vessel widths."""
 
-    multiclass_defaults = {"patch": 160, "batch": 3, "vessel_width": 2.8}
+    multiclass_defaults = {"patch": 192, "batch": 3, "vessel_width": 2.9}
 
     steps: int = Field(5000, ge=1)
     """Shared among the stages of a network that has several."""
     batch: int = Field(8, ge=1)
     """Patches per step."""
-    rate: float = Field(1e-2, gt=0)
+    rate: float = Field(2e-2, gt=0)
     """Peak learning rate."""
-    patch: int = Field(64, ge=16)
+    patch: int = Field(96, ge=16)
     """A patch's side, in working pixels."""
     weight_decay: float = Field(0.1, ge=0)
     """On the convolution kernels."""
-    vessel_width: float = Field(4.2, gt=0)
+    vessel_width: float = Field(3.9, gt=0)
     """Images are scaled until their mean vessel is this many pixels wide."""
     encoding: Encoding = "contrast"
     """What the network reads: `contrast` or `rgb`."""
 
     @property
     def patches(self) -> tuple[int, int]:
-        return self.batch, self.patch
+        return max(2, self.batch // 2), self.patch
 
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
         masks = ((example.photo.size, example.vessels) for example in examples.sample(8))

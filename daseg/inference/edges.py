@@ -1,0 +1,27 @@
+"""Move the edges of predicted vessels, leaving their centrelines.
+
+Whoever labels a photograph rounds outward to whole pixels, so labels overshoot their vessels by a
+margin that is fixed in *native* pixels. A model learns its source's margin. On a camera with finer
+pixels that margin is too wide, and no threshold mends it: raising one erases thin vessels before it
+narrows thick ones. Subtracting the logit's slope moves every edge by a set distance instead, and
+does nothing on a ridge, where the slope is zero.
+"""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+_SURE = 1e-5
+
+
+def trimmed(maps: Tensor, distance: float | Tensor) -> Tensor:
+    """Probabilities (..., classes, h, w), with edges `distance` pixels further in; or out, if it is negative."""
+    if isinstance(distance, float) and distance == 0:
+        return maps
+    binary = maps.shape[-3] == 1
+    vessel = (maps if binary else maps[..., 1:, :, :].sum(-3, keepdim=True)).clamp(_SURE, 1 - _SURE)
+    logit = vessel.log() - (1 - vessel).log()
+    padded = F.pad(logit, (1, 1, 1, 1), mode="replicate")
+    down, across = padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1], padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]
+    moved = (logit - distance / 2 * (down * down + across * across).sqrt()).sigmoid()
+    return moved if binary else torch.cat([1 - moved, maps[..., 1:, :, :] * (moved / vessel)], -3)

@@ -1,0 +1,29 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize("words", [["--help"], ["data", "list"]])
+def test_quick_commands_import_nothing_heavy(words):
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "daseg", *words], capture_output=True, text=True, check=True
+    )
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "typer" in imported and not imported & {"torch", "numpy", "pydantic", "mlflow", "PIL"}
+
+
+def test_list_shows_options_with_their_defaults(cli):
+    out = cli("list").out
+    assert all(text in out for text in ("wnet:", "steps=1000", "Needs the source images", "uoa-dr", "wnet-fundus"))
+    assert "Problems" not in out
+
+
+def test_the_demo_says_it_is_synthetic_and_ends_with_a_report(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "daseg.demo.SETTINGS", {"fast": {"steps": 20, "patch": 32, "vessel_width": 2}, "pseudolabel": {"steps": 2}}
+    )
+    result = cli("demo", "--workspace", tmp_path / "demo", "--json")
+    assert len({cell["target"] for cell in result.cells}) == 4 and all(cell["synthetic"] for cell in result.cells)
+    assert result.err.strip().endswith("report.html") and "synthetic" in (tmp_path / "demo/report.html").read_text()
+    assert "synthetic" in cli("demo", "--workspace", tmp_path / "demo").out

@@ -1,0 +1,127 @@
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import skimage.data
+from PIL import Image
+from scipy import ndimage
+
+import daseg
+from daseg.images.decode import read_picture
+from daseg.inference.model import Model
+from daseg.metrics.confusion import Confusion
+from tests.support.layouts import save
+
+
+@pytest.fixture
+def adapt(cli, phantom_folders, model_file, tmp_path):
+    words = ("adapt", phantom_folders["away"] / "images", "-o", tmp_path / "clinic.safetensors", "--model", model_file)
+    return lambda *extra, **expect: cli(*words, *extra, **expect)
+
+
+def test_adapt_shows_before_and_after_and_keeps_an_existing_model(adapt, tmp_path):
+    assert "vessel density" in adapt().out
+    assert Model.load(tmp_path / "clinic.safetensors").settings.methods == ("auto-free",)
+    assert (tmp_path / "clinic.safetensors.html").read_text().count("<img") == 12
+    assert "--force" in adapt(status=1).err
+
+
+@pytest.mark.parametrize(
+    ("method", "cause"),
+    [("tests.support.methods:SeesNothing", "collapsed"), ("pseudolabel", "needs the source's images")],
+)
+def test_adapt_hands_over_nothing_bad(adapt, tmp_path, method, cause):
+    assert cause in adapt("--method", method, status=1).err and not (tmp_path / "clinic.safetensors").exists()
+
+
+def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file, tmp_path, monkeypatch):
+    monkeypatch.setattr("daseg.clinic.few_labels.STEPS", 30)
+    away = phantom_folders["away"]
+
+    def generous(name):
+        return ndimage.binary_dilation(read_picture(away / "labels" / name)[..., 0] > 0)
+
+    def dice(model):
+        daseg.predict(away / "images/06.png", tmp_path / "masks", model=model)
+        return Confusion.of(read_picture(tmp_path / "masks/06.png")[..., 0] > 0, generous("06.png")).dice
+
+    for name in ("01.png", "02.png"):
+        save(tmp_path / "few" / name, generous(name))
+    adapt("--labels", tmp_path / "few")
+    assert dice(tmp_path / "clinic.safetensors") > dice(model_file) + 0.02
+    assert len(Model.load(tmp_path / "clinic.safetensors").settings.seen) == 2
+
+
+def test_the_documented_lines_run_an_export_as_predict_does(cli, tmp_path, monkeypatch):
+    (lines,) = re.findall(
+        r"```python\n(import json.*?)```", (Path(__file__).parents[2] / "docs/clinic.md").read_text(), re.DOTALL
+    )
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(skimage.data.retina()).reduce(2).save("photo.jpg", quality=95)
+    cli("export", "-o", "model.onnx")
+    names = {}
+    exec(lines, names)
+    cli("predict", "photo.jpg", "-o", "masks")
+    assert Confusion.of(names["mask"], read_picture(tmp_path / "masks/photo.png")[..., 0] > 0).dice > 0.9
+    assert str(Path(daseg.__file__).parent).encode() not in (tmp_path / "model.onnx").read_bytes()
+
+
+def test_an_export_keeps_its_threshold_and_edge_trimming(model, tmp_path):
+    model.with_prediction(trim=1.0).with_settings(threshold=0.4).save(tmp_path / "m.safetensors")
+    runner = onnxruntime.InferenceSession(daseg.export(tmp_path / "m.onnx", model=tmp_path / "m.safetensors"))
+    assert json.loads(runner.get_modelmeta().custom_metadata_map["threshold"]) == 0.4
+    image = np.random.default_rng(0).random((1, 3, 51, 77), np.float32)
+    plain, thinner = (runner.run(None, {"image": image, "zoom": np.float32([zoom])})[0] for zoom in (1, 0.3))
+    assert plain.shape == (1, 1, 51, 77) and thinner.sum() < 0.95 * plain.sum()
+
+
+def test_export_refuses_what_it_cannot_express(cli, model, tmp_path):
+    model.with_prediction(colour_reference=model.settings.source_colours).save(tmp_path / "m.safetensors")
+    assert "cannot express" in cli.refusal("export", tmp_path / "m.safetensors", "-o", tmp_path / "m.onnx")
+
+
+WATCHED = """
+import sys
+
+calls = []
+
+def watch(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"):
+        calls.append(event)
+        raise OSError("no network in this test")
+
+sys.addaudithook(watch)
+import daseg
+
+images, model = sys.argv[1:]
+daseg.predict(images, "masks", model=model)
+daseg.adapt(images, "m.safetensors", model=model)
+daseg.export("m.onnx", model=model)
+daseg.run(weights=model, source="home", targets="away")
+import socket
+from mlflow.telemetry import get_telemetry_client
+
+assert get_telemetry_client() is None and not calls, calls
+try:
+    socket.getaddrinfo("127.0.0.1", 80)
+except OSError:
+    print("the watch works")
+"""
+
+
+def test_nothing_leaves_the_machine(run, phantom_folders, model_file, tmp_path, monkeypatch):
+    # MLflow keeps quiet by itself under pytest and in CI, which would prove nothing.
+    for name in ("CI", "PYTEST_CURRENT_TEST", "MLFLOW_DISABLE_TELEMETRY", "DO_NOT_TRACK"):
+        monkeypatch.delenv(name, raising=False)
+    images = shutil.copytree(phantom_folders["away"] / "images", tmp_path / "photos")
+    result = subprocess.run(
+        [sys.executable, "-c", WATCHED, images, model_file], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.stdout.strip().endswith("the watch works"), result.stderr
+    assert "Not logged" not in result.stderr

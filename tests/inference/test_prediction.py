@@ -1,0 +1,117 @@
+import json
+import os
+
+import numpy as np
+import pytest
+import safetensors.torch
+import torch
+
+from daseg.datasets.phantoms import Camera
+from daseg.errors import DasegError
+from daseg.images.photo import Photo, resize
+from daseg.inference.edges import trimmed
+from daseg.inference.encoding import local_contrast
+from daseg.inference.model import Model
+from daseg.inference.predictor import Predictor
+from daseg.inference.resampling import to_native
+from daseg.inference.scale import search_scale
+from daseg.inference.tiles import in_tiles, pad_to_multiple
+from daseg.inference.weights import open_model
+from daseg.metrics.histogram import Histogram
+from daseg.registry import ARCHITECTURES
+from daseg.testing import phantom_examples
+
+
+@pytest.mark.parametrize("name", ["unet", "wnet", "big-wnet", "three-stage"])
+def test_tiles_leave_no_seam(name):
+    torch.manual_seed(0)
+    network, images = ARCHITECTURES.load(name)().build(1).eval(), torch.rand(1, 3, 37, 701)
+    with torch.no_grad():
+        whole = network(pad_to_multiple(images, network.multiple))[..., :37, :701]
+        torch.testing.assert_close(
+            in_tiles(network, images, network.multiple, network.reach, tile=300), whole, atol=1e-3, rtol=1e-4
+        )
+
+
+def test_strips_leave_no_seam(monkeypatch):
+    maps = np.random.default_rng(0).random((2, 30, 40), np.float32)
+    whole = to_native(maps, (101, 133))
+    monkeypatch.setattr("daseg.inference.resampling._STRIP_PIXELS", 1000)
+    np.testing.assert_allclose(to_native(maps, (101, 133)), whole, atol=1e-5)
+
+
+def test_the_phantom_model_finds_vessels(model):
+    example = phantom_examples(range(50, 51))[0]
+    assert Histogram.of(Predictor(model)(example.photo)[0], example.vessels, example.photo.fov).at(0.5).dice > 0.75
+
+
+def test_flips_make_prediction_symmetric(model, monkeypatch):
+    monkeypatch.setenv("DASEG_PRECISION", "float32")
+    pixels = phantom_examples(range(1))[0].photo.pixels[:88, :88]
+    predict = Predictor(model.with_prediction(flips=True, size=88))
+    ours, mirrored = (predict(Photo.crop(each, np.ones((88, 88), bool))) for each in (pixels, pixels[:, ::-1].copy()))
+    np.testing.assert_allclose(ours, mirrored[..., ::-1], atol=1e-3)
+
+
+def test_local_contrast_forgets_exposure_and_vignetting():
+    photo = phantom_examples(range(1), Camera(size=256))[0].photo
+    image, fov = (
+        torch.from_numpy(photo.pixels).permute(2, 0, 1)[None] / 255,
+        torch.from_numpy(photo.fov)[None, None].float(),
+    )
+    clean, dimmed = local_contrast(image, fov), local_contrast(image * torch.linspace(0.5, 0.7, image.shape[3]), fov)
+    assert (clean - dimmed).norm() < 0.15 * clean.norm() and not (clean * (1 - fov)).any()
+
+
+@pytest.mark.parametrize(("best", "largest", "expected"), [(300, 2600, 300), (1500, 2600, 1500), (1500, 800, 800)])
+def test_scale_search_finds_the_least_doubt(best, largest, expected):
+    def predict(crops, fov):
+        size = (crops.shape[3] - 32) * 4
+        return torch.full_like(fov[:, 0], 0.9 - 0.1 * np.log(size / best) ** 2)
+
+    photo = Photo.crop(np.zeros((500, 500, 3), np.uint8), np.ones((500, 500), bool))
+    assert search_scale(photo, 640, largest, predict) == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("distance", [0.7, -0.7])
+def test_trimming_moves_edges_and_keeps_ridges(distance):
+    across = np.abs(np.arange(81) - 40.0)
+    faint, wide = (
+        torch.tensor(logits).float().sigmoid().expand(1, 5, 81) for logits in (0.2 - across, (10 - across) / 2)
+    )
+    assert trimmed(faint, distance)[0, 2, 40] == pytest.approx(faint[0, 2, 40])
+    fine = resize(trimmed(wide, distance)[0].numpy(), (5, 8100))
+    assert (fine[2] > 0.5).sum() / 100 == pytest.approx(20 - 2 * distance, abs=0.1)
+
+
+def test_trimming_follows_the_pixel_size_against_the_sources(model):
+    settings = model.with_prediction(trim=1.0).with_settings(source_zoom=(0.8, 1.2)).settings
+    assert [settings.trim_at(zoom) for zoom in (0.3, 0.8, 1.0, 1.5)] == pytest.approx([0.5, 0, 0, -0.3])
+
+
+def rewritten(path, target, **changes):
+    with safetensors.safe_open(path, "pt") as file:
+        settings = json.loads(file.metadata()["daseg"]) | changes
+    safetensors.torch.save_file(safetensors.torch.load_file(path), target, {"daseg": json.dumps(settings)})
+    return target
+
+
+def test_a_newer_model_format_asks_for_an_upgrade(model_file, tmp_path):
+    with pytest.raises(DasegError, match=r"format 2.*Upgrade"):
+        Model.load(rewritten(model_file, tmp_path / "m.safetensors", format=2))
+
+
+def test_a_model_file_cannot_import_what_it_names(model_file, tmp_path):
+    with pytest.raises(DasegError, match="unpackaged"):
+        Model.load(rewritten(model_file, tmp_path / "m.safetensors", architecture="this:s"))
+
+
+def test_a_checkpoint_that_needs_code_is_refused(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"model_state_dict": MakesFolder()}, tmp_path / "m.pth")
+    with pytest.raises(DasegError, match="pickled code"):
+        open_model(tmp_path / "m.pth")
+    assert not (tmp_path / "ran").exists()

@@ -1,0 +1,101 @@
+import os
+import shutil
+import subprocess
+from collections import Counter
+from urllib.request import ProxyHandler, build_opener
+
+import pytest
+
+from daseg.store import Store
+from daseg.tracking import EXPERIMENT, local_uri, ui_command
+from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
+
+pytestmark = pytest.mark.tracking
+METHODS = ("--method", "pseudolabel+histmatch", "--set", "pseudolabel.steps=4")
+
+
+def logged(uri):
+    from mlflow import MlflowClient
+
+    client = MlflowClient(uri)
+    return client, client.search_runs([client.get_experiment_by_name(EXPERIMENT).experiment_id])
+
+
+def is_up(port):
+    try:
+        return build_opener(ProxyHandler({})).open(f"http://127.0.0.1:{port}/health", timeout=5).status == 200
+    except OSError:
+        return False
+
+
+def test_runs_mirror_the_workspace_once(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(*METHODS)
+    cell = run(*METHODS, "--seeds", "0,1", "--json").cells[2]
+    client, runs = logged(local_uri(Store()))
+    assert Counter(each.data.tags["kind"] for each in runs) == {"source model": 2, "cell": 8, "summary": 2}
+    (found,) = [each for each in runs if each.data.tags["daseg.key"] == cell["key"]]
+    assert found.data.metrics["dice"] == cell["dice"] and found.data.params["pseudolabel.steps"] == "4"
+    assert (
+        found.data.tags["command"].startswith("daseg run")
+        and {"version.torch", "target_data"} <= found.data.tags.keys()
+    )
+    assert len(client.get_metric_history(found.info.run_id, "pseudolabel/loss")) == 4
+    assert {"model.safetensors", "errors-1.jpg"} <= {each.path for each in client.list_artifacts(found.info.run_id)}
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+def test_results_wait_for_a_server_that_is_down(run, tmp_path, monkeypatch):
+    port = free_port()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert run().err.count("Not logged to MLflow") == 1 and len(Store().cells()) == 2
+    command, environment = ui_command(Store(tmp_path / "server").create(), port)
+    with background(*command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL):
+        wait_until(lambda: is_up(port))
+        for _ in range(2):
+            assert "Not logged" not in run().err
+        client, runs = logged(os.environ["MLFLOW_TRACKING_URI"])
+        assert Counter(each.data.tags["kind"] for each in runs) == {"source model": 1, "cell": 2, "summary": 1}
+        assert sum(bool(client.list_artifacts(each.info.run_id)) for each in runs) == 3
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_user_selects_runs_and_compares_them(run, tmp_path):
+    from playwright.sync_api import expect, sync_playwright
+
+    run(*METHODS)
+    port = free_port()
+    with (
+        background(*DASEG, "ui", "--port", port, cwd=tmp_path, stderr=subprocess.DEVNULL) as ui,
+        sync_playwright() as driver,
+    ):
+        wait_until(lambda: is_up(port))
+        assert listening_hosts(ui.pid) == {"127.0.0.1"}
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-proxy-server"]
+        page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
+            viewport={"width": 1500, "height": 2000}
+        )
+        page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
+        page.set_default_timeout(90_000)
+        expect.set_options(timeout=90_000)
+
+        def compare(*names):
+            page.goto("about:blank")
+            page.goto(f"http://127.0.0.1:{port}/#/experiments/1/runs")
+            for name in names:
+                page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
+            page.get_by_role("button", name="Compare", exact=True).click()
+            expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
+
+        compare("source-only: summary", "pseudolabel+histmatch: summary")
+        expect(page.get_by_role("row").filter(has_text="dice/away").get_by_role("cell")).to_have_count(2)
+        page.screenshot(path=tmp_path / "summaries.png")
+        compare("source-only: away", "pseudolabel+histmatch: away")
+        expect(page.get_by_role("row").filter(has_text="pseudolabel.steps")).to_be_visible()
+        page.get_by_text("errors-1.jpg").first.click()
+        expect(page.locator("img[src^='blob:'], img[src^='data:image/j']:visible").nth(1)).to_be_visible()
+        page.screenshot(path=tmp_path / "cells.png", full_page=True)
+        page.get_by_role("link", name="pseudolabel/loss").first.click()
+        expect(page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_visible()
+        page.screenshot(path=tmp_path / "curve.png")

@@ -1,0 +1,103 @@
+import pytest
+import torch
+
+from daseg.architectures.base import Batch
+from daseg.datasets.phantoms import Camera
+from daseg.testing import phantom_examples, phantom_model, phantom_sources
+from daseg.training.augment import paper_augmentation
+from daseg.training.loop import Phase, fit
+from daseg.training.muon import Muon
+from daseg.training.patches import Canvas, Patches
+from daseg.training.recipes import Fast, Paper, Yan
+from daseg.training.schedules import Schedule
+from daseg.training.source import train
+from daseg.versions import RESULTS_VERSION
+
+SEEDED_LOSSES = {1: [0, 0, 0]}
+
+
+def test_seeded_losses_are_those_of_this_results_version(monkeypatch):
+    """If this fails, stored results are stale: raise RESULTS_VERSION, and record the new losses."""
+    monkeypatch.setenv("DASEG_PRECISION", "float32")
+    curves = train(phantom_model(steps=1), phantom_sources(), Fast(steps=3, batch=4, patch=32, rate=1e-3), seed=1)
+    assert [loss for _, loss in curves["source/loss"]] == pytest.approx(SEEDED_LOSSES[RESULTS_VERSION], rel=3e-3)
+
+
+@pytest.mark.parametrize(("images", "cycle"), [(16, 200), (6, 100)])
+def test_the_papers_schedule(model, images, cycle):
+    schedule = Paper().schedule(model.network, images)
+    rates = [schedule.rate(step) for step in range(schedule.steps)]
+    assert (schedule.steps, schedule.cycle) == (4000, cycle)
+    assert (
+        rates[0] == pytest.approx(1e-2)
+        and rates[cycle // 2] == pytest.approx(5e-3, rel=1e-3)
+        and rates[cycle - 1] < 3e-6
+    )
+    assert rates[:cycle] == sorted(rates[:cycle], reverse=True) and rates == rates[:cycle] * (4000 // cycle)
+
+
+def test_yans_schedule(model):
+    schedule = Yan().schedule(model.network, 20)
+    assert [schedule.rate(step) for step in (0, 19_999, 20_000, 59_999)] == pytest.approx([1e-4, 1e-4, 1e-5, 1e-6])
+
+
+def test_a_paper_epoch_shows_each_image_once():
+    canvases = [Canvas(torch.full((5, 16, 16), index / 8)) for index in range(6)]
+    draw = Paper().batches(canvases, seed=0)
+    assert sorted(round(8 * float(each)) for step in (2, 3) for each in draw(step).labels[:, 0, 8, 8]) == [*range(6)]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "yan"])
+def test_the_papers_recipes_run(run, recipe):
+    options = {"paper": ["size=32", "steps=4", "cycle_epochs=2"], "yan": ["steps=4", "patch=32"]}[recipe]
+    words = [word for option in options for word in ("--set", f"{recipe}.{option}")]
+    words += ["--method", "pseudolabel", "--set", "pseudolabel.epochs=2", "--set", "pseudolabel.steps=2"]
+    assert run("--recipe", recipe, *words, "--json", quick=False).cell("pseudolabel")["recipe"] == recipe
+
+
+def test_the_best_cycle_is_kept(model):
+    network, scores, seen = model.network, iter([0.5, 0.9, 0.7]), []
+
+    def judge():
+        seen.append(network.refine.head.bias.item())
+        return next(scores)
+
+    batch = Batch(torch.rand(2, 3, 8, 8), torch.ones(2, 1, 8, 8), torch.ones(2, 1, 8, 8))
+    phase = Phase("p", Schedule(6, lambda _: 0.1, cycle=2), lambda _: batch, network.loss, network.parameters(), judge)
+    _, moments = fit(network, phase, seed=0)
+    assert network.refine.head.bias.item() == seen[1] != seen[2] and moments["refine.head.bias/step"] == 4
+
+
+def test_labels_move_with_their_image_and_stay_soft():
+    torch.manual_seed(0)
+    picture = torch.rand(1, 60, 60)
+    batch = Patches(
+        [Canvas(torch.cat([picture.expand(3, -1, -1), torch.ones(1, 60, 60), picture]), zoom=1.2)], 32
+    ).draw(8)
+    assert torch.equal(batch.images[:, :1], batch.labels) and 0 < batch.labels[:, :, 16, 16].min() < 1
+    moved = paper_augmentation(Batch(batch.images, batch.labels, batch.weights))
+    assert all(
+        torch.corrcoef(torch.stack([a[1], b[0]]).flatten(1))[0, 1] > 0.95 for a, b in zip(*moved[:2], strict=True)
+    )
+
+
+def test_the_working_scale_follows_vessel_width_not_resolution():
+    def size(**camera):
+        return Fast().working_size(phantom_examples(range(3), Camera(**camera)), 512)
+
+    assert size(size=512, calibre=16) == pytest.approx(size(size=256, calibre=8), rel=0.1)
+    assert size(size=512, calibre=8) > 1.6 * size(size=512, calibre=16)
+
+
+def test_muon_steps_are_orthogonal_whatever_shares_their_batch():
+    torch.manual_seed(0)
+    kernels = [torch.nn.Parameter(torch.zeros(8, inputs, 3, 3)) for inputs in (4, 16)]
+    for kernel in kernels:
+        kernel.grad = torch.randn_like(kernel) * torch.logspace(-1, 0, 8).view(8, 1, 1, 1)
+    optimizer = Muon(kernels, weight_decay=0)
+    optimizer.param_groups[0]["lr"] = 1
+    optimizer.step()
+    for kernel in kernels:
+        values = torch.linalg.svdvals(kernel.detach().flatten(1))
+        assert values.max() / values.min() < 1.8 and kernel.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.3)
+        assert (kernel * kernel.grad).sum() < 0
