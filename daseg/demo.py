@@ -15,7 +15,10 @@ CAMERAS = {
     "phantom-pale": Camera(size=256, calibre=6, colour=(0.55, 0.6, 0.5), contrast=0.12, noise=0.02, blur=1.1),
     "phantom-noisy": Camera(size=256, calibre=6, noise=0.07),
 }
-SETTINGS = {"fast": {"steps": 250, "patch": 64, "vessel_width": 3.2}, "pseudolabel": {"steps": 50}}
+SETTINGS: dict[str, dict[str, float]] = {
+    "fast": {"steps": 250, "patch": 64, "vessel_width": 3.2},
+    "pseudolabel": {"steps": 50},
+}
 
 
 def prepare_demo(store: Store) -> tuple[Workbench, Plan]:

@@ -90,7 +90,8 @@ class Registry:
 
     def code_fingerprint(self, name: str) -> str:
         """Of an outside plugin's whole top-level package, helpers included. Empty for a built-in."""
-        return _fingerprint(self.load(name), self.base)
+        loaded: type = self.load(name)
+        return _fingerprint(loaded, self.base)
 
 
 @cache

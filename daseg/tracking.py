@@ -85,8 +85,8 @@ class Tracker:
         with self._guarded():
             logged, cells = self._logged(""), self.store.cells()
             models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
-            for record in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
-                self._log_record(record)
+            for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
+                self._log_record(missing)
             for grid in grids(cells):
                 for method in grid.trials:
                     self._log_summary(grid, method, logged)
@@ -95,14 +95,14 @@ class Tracker:
     def _guarded(self) -> Iterator[None]:
         try:
             with self.store.lock("mlflow"):
-                self._connect()
+                self.connect()
                 yield
         except Exception as error:  # MLflow passes on its database's, network's and storage's own
             self._broken = True
             cause = re.sub(r"://[^/@\s]+@", "://", describe(error))[:200]
             say(f"Not logged to MLflow ({cause}). The results are in the workspace, and the next run will log them.")
 
-    def _connect(self) -> None:
+    def connect(self) -> None:
         if self._experiment:
             return
         _prepare_environment()
@@ -167,7 +167,7 @@ class Tracker:
         )
         if key in logged:
             return
-        metrics = {}
+        metrics: dict[str, float] = {}
         for measure in ("dice", "auc", "mcc"):
             scores = {
                 target: [v for trial in each if (v := trial.score(measure)) is not None]

@@ -11,7 +11,7 @@ from daseg.errors import DasegError
 from daseg.experiment.jobs import Job
 from daseg.matrix.estimate import estimate_seconds
 from daseg.matrix.plan import Plan, make_plan, with_parents
-from daseg.matrix.request import Request
+from daseg.matrix.request import Request, merged_request
 from daseg.matrix.runner import Resources, check_data, collect, pending_jobs, run_here
 from daseg.reports.trials import grids
 from daseg.results import BASELINE, Cell
@@ -93,5 +93,5 @@ class Workbench:
             changes = {"targets": [*grid.trials[BASELINE]], "seeds": seeds, "controls": True}
             catalog = self.catalog if self.catalog.data or not origin.data else Catalog(origin.data)
             bench = Workbench(catalog, self.store, self.resources)
-            added += bench.run(bench.plan(Request(**origin.request | changes)))
+            added += bench.run(bench.plan(merged_request(origin.request, changes)))
         return added

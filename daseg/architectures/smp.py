@@ -1,7 +1,7 @@
 """The decoders of segmentation-models-pytorch on timm's encoders."""
 
 import os
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from pydantic import Field
@@ -28,7 +28,7 @@ class SmpNetwork(Network):
 
     def forward(self, images: Tensor) -> Tensor:
         count, _, height, width = images.shape
-        padding = [torch.sym_max(self.smallest, (side + 31) // 32 * 32) - side for side in (width, height)]
+        padding: list[Any] = [torch.sym_max(self.smallest, (side + 31) // 32 * 32) - side for side in (width, height)]
         x = nn.functional.pad((images - self.mean) / self.std, (0, padding[0], 0, padding[1]))
         # Batch norm after global pooling (DeepLab, PAN, UPerNet) needs two values to train on.
         if self.training and count == 1:
@@ -56,7 +56,7 @@ class _Pretrained(Architecture):
         if not self.pretrained:
             return self.build(classes)
         try:
-            return self._build(classes, weights="imagenet")
+            return self._build(classes, weights=True)
         except DasegError as error:
             cause = describe(error.__cause__ or error)[:160]
             raise DasegError(
@@ -65,7 +65,7 @@ class _Pretrained(Architecture):
                 "or start from random weights with --set ARCH.pretrained=false."
             ) from error
 
-    def _build(self, classes: int, weights: str | None) -> Network:
+    def _build(self, classes: int, weights: bool | None) -> Network:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         import segmentation_models_pytorch as smp
         import timm
@@ -82,6 +82,7 @@ class _Pretrained(Architecture):
             config = timm.get_pretrained_cfg(encoder)
         except Exception as error:  # timm, smp and the hub client each raise their own
             raise DasegError(f"smp cannot build '{decoder}' on '{encoder}': {describe(error)}") from error
+        assert config is not None
         smallest = {"pan": 128, "pspnet": 64}.get(decoder, 32)
         return SmpNetwork(body, torch.tensor(config.mean), torch.tensor(config.std), smallest, self.rate)
 

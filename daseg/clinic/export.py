@@ -61,7 +61,7 @@ def export_onnx(model_name: str | Path, output: Path, force: bool = False) -> fl
     except ImportError as error:
         raise DasegError("Export needs daseg's extra: pip install '.[onnx]'") from error
     onnxruntime.disable_telemetry_events()
-    module = Standalone(model).eval().to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    module = Standalone(model).eval().to(memory_format=torch.contiguous_format)
     data = _serialised(module, model)
     runner = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
     difference = 0.0

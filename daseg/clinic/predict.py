@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -110,7 +110,7 @@ class _Run:
             key = make_key(self.settings, digest(data))
             stored = self.folder.finished(name, key)
             row = (
-                Row(**stored | {"file": file})
+                replace(Row(**stored), file=file)
                 if stored
                 else self._segment(name, file, key, to_photo(data, path, self.model.task))
             )

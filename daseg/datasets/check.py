@@ -27,7 +27,8 @@ class Findings:
 
 
 def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
-    findings, tiles, first_with = Findings([*found.faults]), [], {}
+    findings, tiles = Findings([*found.faults]), []
+    first_with: dict[str, Path] = {}
     drawn = spread(found.records, _MOST_TILES)
     for record in track(found.records, found.name):
         sample = Sample.of(record, found, cache)

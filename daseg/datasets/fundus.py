@@ -13,7 +13,8 @@ _NUMBER = r"(\d+)"
 class Drive(Dataset):
     """DRIVE (Staal et al. 2004): 40 photographs, 565×584."""
 
-    folders, marker = ("DRIVE",), "training"
+    folders: tuple[str, ...] = ("DRIVE",)
+    marker = "training"
     observers: tuple[str, ...] = ("1st", "2nd")
     access = "https://drive.grand-challenge.org (account needed; research use)"
     count, benchmark = 40, True

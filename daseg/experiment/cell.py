@@ -16,6 +16,7 @@ from daseg.inference.predictor import Predictor
 from daseg.methods.chain import adapt
 from daseg.results import Cell
 from daseg.store import MODEL_FILE, Store
+from daseg.training.loop import Curves
 
 
 def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) -> Cell:
@@ -23,7 +24,7 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
     model = stored_model(parent, store, device)
     before = model if parent is parent.plain else stored_model(parent.plain, store, device)
     chain, photos = [link_of(method) for method in job.methods], unlabelled(job.target.photos)
-    curves = {}
+    curves: Curves = {}
     if chain:
         uses_source = any(link.adapts and link.method.uses_source() for link in chain)
         sources = labelled(parent.sources, recipe_in(job.study), model.settings.sources) if uses_source else None

@@ -21,7 +21,7 @@ def describe_options(
             key: field.get_default(call_default_factory=True) for key, field in type(options).model_fields.items()
         }
     changed = tuple(key for key, value in options if value != defaults[key])
-    return Component(name=name, options=options.model_dump(mode="json"), changed=changed, **origin)  # type: ignore[arg-type]
+    return Component(name=name, options=options.model_dump(mode="json"), changed=changed, **origin)
 
 
 def configure(registry: Registry, name: str, values: Mapping[str, Any]) -> Component:

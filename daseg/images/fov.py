@@ -9,6 +9,8 @@ _SEARCH_SIZE = 512
 _SMALLEST_SHARE = 0.1
 _SHARP_EDGE = 0.2
 """The step across a FOV's edge, as a share of the brightness there. Vignetting is gentler."""
+_STANDS_OUT = 3
+"""How much further from the surround's colour the inside of a FOV's edge is than the rest of the frame."""
 
 
 def derive_fov(pixels: np.ndarray) -> np.ndarray:
@@ -41,7 +43,9 @@ def _retina(small: np.ndarray) -> np.ndarray | None:
         return None
     # The hull restores parts too dark to pass. It is taken without the camera's notch, which would widen it.
     body = _largest_region(region, max(small.shape) // 20)
-    return region if body is None else region | _hull(body)
+    retina = region if body is None else region | _hull(body)
+    inner, outer = contrast[retina & ~ndimage.minimum_filter(retina, 9)], contrast[~retina]
+    return retina if inner.size and np.median(inner) > _STANDS_OUT * np.median(outer) else None
 
 
 def _edge_level(contrast: np.ndarray) -> float | None:

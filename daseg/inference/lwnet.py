@@ -54,7 +54,7 @@ def load_checkpoint(path: Path, device: torch.device | str = "cpu") -> Model:
 
 def _rename(name: str) -> str:
     for pattern, replacement in _RENAMES:
-        name = re.sub(pattern, replacement, name)  # type: ignore[call-overload]
+        name = re.sub(pattern, replacement, name)
     return name
 
 

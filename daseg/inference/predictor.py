@@ -1,6 +1,7 @@
 """From a photograph to probabilities."""
 
 from collections.abc import Callable
+from statistics import fmean
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from daseg.inference.edges import trimmed
 from daseg.inference.encoding import encode
 from daseg.inference.model import Model, Prediction
 from daseg.inference.resampling import to_native
-from daseg.inference.scale import search_scale
+from daseg.inference.scale import LARGEST, search_scale
 from daseg.inference.tiles import in_tiles
 from daseg.runtime.device import tuned
 
@@ -63,28 +64,26 @@ class Predictor:
         return to_native(self.working_maps(photo, size).cpu().numpy(), photo.fov.shape)
 
     def size_for(self, photo: Photo) -> int:
-        if not self.prediction.search:
-            return self.prediction.size
-        return search_scale(
-            recoloured(photo, self.prediction),
-            self.prediction.size,
-            self._settings.largest_size(photo.size),
-            self._on_crops,
-        )
+        """The working scale: the mean of those that are blended."""
+        prediction = self.prediction
+        stretch = fmean(prediction.blend)
+        if not prediction.search:
+            return round(prediction.size * stretch)
+        largest = round(min(LARGEST, self._settings.largest_size(photo.size)) / stretch)
+        return round(stretch * search_scale(recoloured(photo, prediction), prediction.size, largest, self._on_crops))
 
     def working_maps(self, photo: Photo, size: int | None = None) -> Tensor:
         """Probabilities (classes, h, w) at the finest of the blended scales."""
-        size = size or self.size_for(photo)
+        size, blend = size or self.size_for(photo), self.prediction.blend
         photo = recoloured(photo, self.prediction)
-        scales = sorted(self.prediction.blend, reverse=True)
+        sizes = sorted((round(size * each / fmean(blend)) for each in blend), reverse=True)
         flips = FLIPS if self.prediction.flips else FLIPS[:1]
         # The flips are dealt out among the scales, so that blending adds no passes.
-        views = [(round(size * scale), flips[place :: len(scales)] or flips[:1]) for place, scale in enumerate(scales)]
-        maps = [self._at(photo, *view) for view in views]
+        maps = [self._at(photo, each, flips[place :: len(sizes)] or flips[:1]) for place, each in enumerate(sizes)]
         blended = torch.stack([resample(each, maps[0].shape[1:]) for each in maps]).mean(0)
         if not blended.isfinite().all():
             raise DasegError("The model predicts NaN.")
-        return trimmed(blended, self._settings.trim_at(size / photo.size) * scales[0])
+        return trimmed(blended, self._settings.trim_at(size / photo.size) * sizes[0] / size)
 
     def inner_maps(self, photo: Photo, size: int | None = None) -> dict[str, np.ndarray]:
         """The architecture's intermediate vessel maps, at native resolution."""

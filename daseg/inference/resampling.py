@@ -25,7 +25,9 @@ def native_strips(maps: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarr
     for top in range(0, height, rows):
         bottom = min(height, top + rows)
         box = (0, top * zoom, maps.shape[2], min(maps.shape[1], bottom * zoom))
-        strip = np.stack([picture.resize((width, bottom - top), Image.Resampling.BICUBIC, box) for picture in pictures])
+        strip = np.stack(
+            [np.asarray(each.resize((width, bottom - top), Image.Resampling.BICUBIC, box)) for each in pictures]
+        )
         yield strip.clip(0, 1, out=strip)
 
 

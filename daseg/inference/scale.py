@@ -28,7 +28,7 @@ def doubt(probabilities: Tensor | np.ndarray) -> float:
 def search_scale(photo: Photo, start: int, largest: int, predict: Callable[[Tensor, Tensor], Tensor]) -> int:
     """Walk downhill from `start`, then fit a parabola. Every scale is judged on the same parts of the retina."""
     picture, fov = Image.fromarray(photo.pixels), Image.fromarray(photo.fov.view(np.uint8))
-    largest = max(SMALLEST, min(LARGEST, largest))
+    largest = max(SMALLEST, largest)
 
     @cache
     def doubt_at(rung: int) -> float:
@@ -54,6 +54,6 @@ def _crops(picture: Image.Image, fov: Image.Image, zoom: float) -> tuple[Tensor,
     width, height = np.maximum(1, (sides * zoom).round().astype(int)).tolist()
     corners = [np.clip(extent * centre - sides / 2, 0, extent - sides) for centre in _CENTRES]
     boxes = [(x, y, min(x + sides[0], extent[0]), min(y + sides[1], extent[1])) for x, y in corners]
-    crops = np.stack([picture.resize((width, height), Image.Resampling.BILINEAR, box) for box in boxes])
-    masks = np.stack([fov.resize((width, height), Image.Resampling.NEAREST, box) for box in boxes])
+    crops = np.stack([np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR, box)) for box in boxes])
+    masks = np.stack([np.asarray(fov.resize((width, height), Image.Resampling.NEAREST, box)) for box in boxes])
     return torch.from_numpy(crops).permute(0, 3, 1, 2).contiguous() / 255, torch.from_numpy(masks)[:, None].float()

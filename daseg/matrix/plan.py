@@ -56,7 +56,7 @@ class Plan:
         return Origin(
             command=request.command(self.data),
             request=request.model_dump(mode="json"),
-            data=self.data and str(self.data),
+            data=str(self.data) if self.data else None,
         )
 
 

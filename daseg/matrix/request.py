@@ -69,7 +69,7 @@ class Request(Options):
 
     def command(self, data: Path | None = None) -> str:
         """The command line that repeats it."""
-        values = dict(self) | {"data": data}
+        values: dict[str, Any] = dict(self) | {"data": data}
         words = ["daseg", "run"]
         for name, value in values.items():
             if name == "set":

@@ -11,7 +11,7 @@ from torch import Tensor
 from daseg.architectures.base import Network
 from daseg.inference.model import Model
 from daseg.methods.base import Method
-from daseg.methods.context import Context
+from daseg.methods.context import IMAGES, Context
 from daseg.runtime.device import tuned
 from daseg.training.patches import Patches
 
@@ -45,11 +45,15 @@ class AdaBN(Method):
 
     share: float = Field(0.5, ge=0, le=1)
     """Of the target's statistics. 1 is the paper's method."""
-    batches: int = Field(40, ge=1)
+    batches: int = Field(20, ge=1)
     """Batches measured."""
+    images: int = Field(IMAGES, ge=1)
+    """Target images that they are drawn from, at most."""
 
     needs_batch_norm = True
 
     def adapt(self, model: Model, context: Context) -> Model:
-        mix_in_statistics(model.network, context.target_patches(model), 4 * context.batch, self.batches, self.share)
+        mix_in_statistics(
+            model.network, context.target_patches(model, self.images), 4 * context.batch, self.batches, self.share
+        )
         return model

@@ -47,7 +47,7 @@ class Advent(Method):
 
     weight: float = Field(1e-3, ge=0)
     """Of the adversarial loss."""
-    steps: int = Field(600, ge=1)
+    steps: int = Field(400, ge=1)
     """Steps of adaptation."""
     rate: float = Field(5e-4, gt=0)
     """Peak learning rate, of both networks."""

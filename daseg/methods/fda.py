@@ -33,7 +33,7 @@ class Fda(Method):
     """The swapped band's half-width, as a share of the image's shorter side."""
     styles: int = Field(3, ge=1)
     """Target images that each source image is restyled after."""
-    steps: int = Field(600, ge=1)
+    steps: int = Field(400, ge=1)
     """Steps of fine-tuning."""
     rate: float = Field(1e-3, gt=0)
     """Peak learning rate."""

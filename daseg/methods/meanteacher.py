@@ -43,7 +43,7 @@ class MeanTeacher(Method):
     """The share of each target patch that is hidden from the student."""
     source: bool = True
     """Fill half of each batch with labelled source patches."""
-    steps: int = Field(600, ge=1)
+    steps: int = Field(400, ge=1)
     """Steps of adaptation."""
     rate: float = Field(1e-3, gt=0)
     """Peak learning rate."""

@@ -23,6 +23,12 @@ from daseg.training.recipes import Paper
 from daseg.training.schedules import Schedule, cosine_restarts
 
 
+def self_train(model: Model, context: Context, images: int, steps: int, rate: float) -> Model:
+    source, target = context.source_patches(model), context.target_patches(model, images, pseudolabels=True)
+    half = context.half_batch
+    return context.fit(model, lambda: vary_camera(source.draw(half).join(target.draw(half))), steps=steps, rate=rate)
+
+
 class PseudoLabel(Method):
     """Fine-tune on the source's labels and the model's own soft predictions for the target."""
 
@@ -40,11 +46,7 @@ class PseudoLabel(Method):
     def adapt(self, model: Model, context: Context) -> Model:
         if isinstance(context.recipe, Paper):
             return self._on_whole_images(model, context, context.recipe)
-        source, target = context.source_patches(model), context.target_patches(model, self.images, pseudolabels=True)
-        half = context.half_batch
-        return context.fit(
-            model, lambda: vary_camera(source.draw(half).join(target.draw(half))), steps=self.steps, rate=self.rate
-        )
+        return self_train(model, context, self.images, self.steps, self.rate)
 
     def _on_whole_images(self, model: Model, context: Context, recipe: Paper) -> Model:
         source, target = context.source_canvases(model), context.target_canvases(model, len(context.target), True)

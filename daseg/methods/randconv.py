@@ -40,7 +40,7 @@ class RandConv(Method):
 
     probability: float = Field(0.5, ge=0, le=1)
     """That a patch is changed."""
-    steps: int = Field(1000, ge=1)
+    steps: int = Field(800, ge=1)
     """Steps of fine-tuning."""
     rate: float = Field(1e-3, gt=0)
     """Peak learning rate."""

@@ -4,11 +4,14 @@ from daseg.inference.model import Model, Prediction
 from daseg.methods.base import Method
 from daseg.methods.context import Context
 
+BLEND = (0.9, 1.35)
+"""The coarser scale holds wide vessels together, and the finer one finds thin ones."""
+
 
 class Rescale(Method):
     """Choose each photograph's working scale without labels."""
 
-    blend: tuple[float, ...] = (0.84, 1.12)
+    blend: tuple[float, ...] = BLEND
     """Multiples of the chosen scale whose predictions are averaged."""
 
     def change_prediction(self, model: Model, context: Context) -> Prediction:

@@ -198,7 +198,7 @@ class Comparison:
             f"Mean of {seeds} seeds ± its 95% interval." if seeds > 1 else "One seed.": True,
             "In square brackets: the number of seeds, where fewer.": uneven,
             "In parentheses: the gain over source-only with the same seeds.": len(self.rows) > 1,
-            f"*p < {ALPHA} in a paired bootstrap over subjects, Holm-corrected for {self.tests} comparisons.": self.tests,
+            f"*p < {ALPHA} by a paired bootstrap over subjects, Holm-corrected for {self.tests} tests.": self.tests,
             "Cost: time to adapt to one target.": self.best,
             "†Trained on the target's labels and scored on its test split alone: not ranked.": "oracle" in kinds,
             "‡Made elsewhere, from unknown training data: not ranked.": "external" in kinds,

@@ -44,7 +44,8 @@ def look_again(
     """Error maps of the last method's best and worst image; and recall by width, on images from worst to best."""
     last = [*trials.values()][-1]
     ranked = spread(sorted(ids, key=lambda each: -image_dice(last.images[each])), RANKS_SAMPLED)
-    pictures, widths = [], {}
+    pictures = []
+    widths: dict[str, np.ndarray] = {}
     for name in ranked:
         example = _sample(last.images[name], last, store).example()
         vessels = example.vessels & example.photo.fov

@@ -15,7 +15,8 @@ Numbers = list[float | None]
 
 def published_for(cell: Cell, figures: Sequence[Published]) -> dict[str, float]:
     """As fractions. Where several of a paper's tables give a figure, the first one listed."""
-    study, scores = cell.study, {}
+    study = cell.study
+    scores: dict[str, float] = {}
     ours = (study.architecture.label, study.source, cell.target, cell.method, study.protocol)
     for each in reversed(figures):
         if ours == (each.arch, each.source, each.target, each.method, each.protocol or TASKS[study.task].protocol):
@@ -61,7 +62,9 @@ class _RunTable:
         )
 
     def _method_rows(self, method: str) -> list[list[str]]:
-        grid, others, own, averaged, flags = self.grid, [], [], [], set()
+        grid, averaged, flags = self.grid, [], set()
+        others: list[list[str]] = []
+        own: list[list[str]] = []
         label = method + " (oracle)" * grid.sample(method).oracle
         for target, by_seed in grid.trials[method].items():
             trials = [*by_seed.values()]

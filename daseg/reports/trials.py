@@ -63,10 +63,8 @@ class Trial:
         if self.status == "failed" or not self.images or ids == []:
             return None
         if ids is None or len(ids) == len(self.images):
-            known = [
-                (value, len(cell.images)) for cell in self.cells if (value := cell.scores.get(measure)) is not None
-            ]
-            return sum(value * count for value, count in known) / sum(count for _, count in known) if known else None
+            known = [(each, len(cell.images)) for cell in self.cells if (each := cell.scores.get(measure)) is not None]
+            return sum(each * count for each, count in known) / sum(count for _, count in known) if known else None
         if self.from_counts(measure):
             value = weighted_measure(self.counts(ids), np.ones((1, len(ids))), measure, self.protocol.pooled)[0]
         elif store and measure == "auc" and not self.protocol.pooled:

@@ -149,7 +149,7 @@ class FoldNarrowLayers(TorchFunctionMode):
         super().__init__()
         self.routes: dict[Any, Callable[..., Tensor | None]] = {F.batch_norm: _batch_norm}
         if convolutions:
-            self.routes |= {F.conv2d: _conv2d, F.conv_transpose2d: _conv_transpose2d}
+            self.routes[F.conv2d], self.routes[F.conv_transpose2d] = _conv2d, _conv_transpose2d
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

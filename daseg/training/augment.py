@@ -6,6 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from daseg.architectures.base import Batch
+from daseg.tasks import ARTERY_VEIN
 from daseg.training.patches import log_uniform, split_layers, uniform
 
 
@@ -16,8 +17,19 @@ def _blurred(images: Tensor) -> Tensor:
     return (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1]).div_(9)
 
 
+def with_central_reflex(detail: Tensor, vessels: Tensor) -> Tensor:
+    """Brighten the middle of wide vessels, as light does in young eyes and on sharp cameras.
+
+    A model that has not seen it takes one such vessel for two thin ones.
+    """
+    count = len(detail)
+    middle = _blurred(_blurred(_blurred(_blurred(vessels)))).square_().square_().square_()
+    amount = uniform(count, 0, 1.8) * (torch.rand(count) < 0.6)
+    return detail.addcmul(_blurred(detail).clamp_(max=0), middle.mul_(-amount.view(count, 1, 1, 1).to(detail.device)))
+
+
 def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
-    """Change colour, contrast, focus, shading and noise, in proportion to the batch's own contrast."""
+    """Change colour, contrast, focus, reflex, shading and noise, in proportion to the batch's own contrast."""
     images, fov = batch.images, batch.weights
     count, device = len(images), images.device
 
@@ -31,7 +43,10 @@ def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
     # Cameras agree on green. Red saturates in some, and blue can be absent or reversed.
     colour = torch.stack([uniform(count, -1, 0.5), torch.zeros(count), uniform(count, -1.5, 1)], 1)
     gains = (1 + colour * strength) * log_uniform(count, 0.65, 1.5)[:, None] ** strength
-    varied = detail.lerp(detail[:, 1:2], per_patch(greyness)).mul_(per_patch(gains))
+    # The reflex is how arteries are told from veins, so that task keeps the real one.
+    paints_reflex = 0 < batch.labels.shape[1] < ARTERY_VEIN.classes
+    varied = with_central_reflex(detail, batch.labels[:, :1]) if paints_reflex else detail
+    varied = varied.lerp(varied[:, 1:2], per_patch(greyness)).mul_(per_patch(gains))
     varied.lerp_(_blurred(varied), per_patch((uniform(count, -0.6, 0.8) * strength).clamp(max=1)))
     varied += F.interpolate(torch.randn(count, 3, 3, 3, device=device) * 0.3 * unit, images.shape[2:], mode="bilinear")
     varied.addcmul_(torch.randn_like(images), per_patch(uniform(count, -0.3, 0.4).clamp_min(0)) * unit)

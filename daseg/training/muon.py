@@ -24,7 +24,7 @@ def orthogonalise(matrices: Tensor) -> Tensor:
 class _Stack:
     """Kernels with equally many outputs, as one batch of matrices. Zero columns pad the narrower ones."""
 
-    def __init__(self, kernels: list[nn.Parameter]) -> None:
+    def __init__(self, kernels: list[Tensor]) -> None:
         rows, widths = len(kernels[0]), [kernel[0].numel() for kernel in kernels]
         self.kernels = kernels
         self.matrices = kernels[0].new_zeros(len(kernels), rows, max(widths))

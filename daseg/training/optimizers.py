@@ -18,7 +18,7 @@ class Optimizers:
     ) -> None:
         kernels = {id(p): p for p in parameters if schedule.muon and p.dim() == 4 and len(p) in _MUON_ROWS}
         rest = [p for p in parameters if id(p) not in kernels]
-        self._names = {p: name for name, p in network.named_parameters()}
+        self._names: dict[Tensor, str] = {p: name for name, p in network.named_parameters()}
         self._adam = torch.optim.Adam([{"params": rest}], betas=(0.9, 0.99 if kernels else 0.999), fused=True)
         self._all: list[torch.optim.Optimizer] = [self._adam]
         if kernels:

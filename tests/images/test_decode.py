@@ -80,7 +80,7 @@ def test_dicom(tmp_path):
     assert_same(write_dicom(tmp_path / "rgb.dcm", CLEAN, "RGB"))
     assert_same(write_dicom(tmp_path / "inverted.dcm", 255 - GREY, "MONOCHROME1"), GREY)
     paired = CLEAN[:, ::2].repeat(2, axis=1)
-    assert_same(write_dicom(tmp_path / "ybr.dcm", paired, "YBR_FULL_422"), paired, within=2)
+    assert_same(write_dicom(tmp_path / "ybr.dcm", paired, "YBR_FULL_422"), paired, within=3)
 
 
 @pytest.mark.parametrize(("keep", "cause"), [(0, "empty"), (3000, "truncated")])

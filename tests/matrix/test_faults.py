@@ -47,9 +47,9 @@ def test_a_signal_in_training_while_writing_and_in_adaptation_loses_nothing(run,
 
 
 def test_two_commands_share_one_workspace(unbroken):
-    with background(*DASEG, *COMMAND, "--json", stdout=subprocess.PIPE) as first:
-        with background(*DASEG, *COMMAND, "--json", stdout=subprocess.PIPE) as second:
-            outputs = [json.loads(each.communicate()[0]) for each in (first, second)]
+    command = (*DASEG, *COMMAND, "--json")
+    with background(*command, stdout=subprocess.PIPE) as first, background(*command, stdout=subprocess.PIPE) as second:
+        outputs = [json.loads(each.communicate()[0]) for each in (first, second)]
     assert outputs[0] == outputs[1] and contents(Store()) == unbroken
 
 

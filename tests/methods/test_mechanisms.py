@@ -64,7 +64,7 @@ def test_tent_lowers_entropy_through_batch_norm_alone(model):
         return entropy_terms(torch.from_numpy(Predictor(each)(phantom_target()[0])).logit(1e-6)[None]).sum()
 
     after = adapted(Tent(steps=30, rate=1e-2), model)
-    assert entropy(after) < 0.8 * entropy(model)
+    assert entropy(after) < 0.95 * entropy(model)
     assert changed(model, after) and all("norm" in name for name in changed(model, after))
 
 

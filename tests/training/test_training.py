@@ -13,7 +13,7 @@ from daseg.training.schedules import Schedule
 from daseg.training.source import train
 from daseg.versions import RESULTS_VERSION
 
-SEEDED_LOSSES = {1: [0, 0, 0]}
+SEEDED_LOSSES = {1: [1.3620, 1.3539, 1.2970]}
 
 
 def test_seeded_losses_are_those_of_this_results_version(monkeypatch):

@@ -1,0 +1,51 @@
+"""Run an experiment file from `experiments/`, and record every cell and the comparison.
+
+python -m benchmarks.accuracy leaderboard --workers 2
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import typer
+
+from benchmarks.common import save
+from daseg.matrix.request import Config, Request
+from daseg.reports.comparison import comparisons
+from daseg.results import Cell
+from daseg.store import Store
+from daseg.workbench import Workbench
+
+EXPERIMENTS = Path(__file__).parent / "experiments"
+
+
+def row_of(flat: dict) -> dict:
+    """A key names a folder in one workspace, and means nothing outside it."""
+    return {name: value for name, value in flat.items() if name not in ("key", "error")}
+
+
+def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more: object) -> None:
+    cells = [*{cell.key: cell for cell in cells}.values()]
+    if failed := [cell.error for cell in cells if cell.error]:
+        raise SystemExit(f"Nothing recorded: {failed[0]}")
+    studies = comparisons(cells, store)
+    for table in (table for study in studies for table in study.tables()):
+        table.show()
+    rows = [row_of(cell.flat()) | {"label": cell.method_label, "threads": cell.provenance.threads} for cell in cells]
+    save(name, command, cells=rows, comparison=[row for study in studies for row in study.records()], **more)
+
+
+def run_named(bench: Workbench, request: Request) -> list[Cell]:
+    """Only the targets that the request names: adapting to the source's own images too would add a third to the time."""
+    plan = bench.plan(request)
+    return bench.run(replace(plan, cells=[job for job in plan.cells if job.target.name in request.targets]))
+
+
+def main(name: str, workers: int = 1) -> None:
+    bench = Workbench.open(workers=workers)
+    requests = Config.read(EXPERIMENTS / f"{name}.toml").run
+    record(name, f"accuracy {name}", [cell for request in requests for cell in run_named(bench, request)], bench.store)
+
+
+if __name__ == "__main__":
+    typer.run(main)

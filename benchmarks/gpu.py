@@ -1,0 +1,27 @@
+"""The `paper` recipe on a GPU: its time, and five seeds on DRIVE. It needs only DRIVE.
+
+python -m benchmarks.gpu
+"""
+
+import tempfile
+
+import torch
+import typer
+
+from benchmarks.accuracy import record
+from daseg.matrix.request import Request
+from daseg.workbench import Workbench
+
+
+def main(device: str = "cuda") -> None:
+    with tempfile.TemporaryDirectory() as workspace:
+        bench = Workbench.open(workspace=workspace, device=device)
+        plan = bench.plan(Request(source="drive", targets="drive", recipe="paper", seeds=range(5)))
+        cells = bench.run(plan)
+        # The first includes compiling.
+        seconds = [model.seconds["train"] for job in plan.cells if (model := bench.store.model_record(job.parent.key))]
+        record("gpu", "gpu", cells, bench.store, gpu=torch.cuda.get_device_name(device), training_seconds=seconds)
+
+
+if __name__ == "__main__":
+    typer.run(main)
