@@ -1,11 +1,12 @@
 """`daseg predict` with its defaults.
 
 python -m benchmarks.clinic accuracy    Dice on the test splits, and how well confidence ranks it
-python -m benchmarks.clinic speed       time and memory; run it on a quiet machine
+python -m benchmarks.clinic speed       time and peak memory; run it on a quiet machine
+python -m benchmarks.clinic memory      peak memory for 500 and for 5,000 photographs
 """
 
 import os
-import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,13 +15,14 @@ import typer
 from scipy.stats import spearmanr
 
 import daseg
-from benchmarks.common import DASEG, measure, save
+from benchmarks.common import DASEG, Measured, measure, save
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.overlay import jpeg
 from daseg.images.photo import resize
+from daseg.inference.model import Model, Prediction, Settings, build_network
 from daseg.metrics.confusion import Confusion
 
 app = typer.Typer()
@@ -62,43 +64,59 @@ def _ranking(pairs: list[tuple[float, float]]) -> dict[str, float]:
     }
 
 
+def _predict(*words: object) -> Measured:
+    with tempfile.TemporaryDirectory() as masks:
+        return measure(*DASEG, "predict", *words, "-o", masks)
+
+
 @app.command()
-def speed(many: int = 5000) -> None:
+def speed() -> None:
     hrf = [record.image for record in Catalog().find("hrf").records]
+    one, eleven = _predict(hrf[0]), _predict(*hrf[:41:4])
+    each = (eleven.seconds - one.seconds) / 10
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-
-        def predict(*inputs: Path) -> tuple[float, float]:
-            shutil.rmtree(scratch / "masks", ignore_errors=True)
-            return measure(*DASEG, "predict", *inputs, "-o", scratch / "masks")[:2]
-
-        (one, _), (eleven, hrf_megabytes) = predict(hrf[0]), predict(*hrf[:41:4])
-        (scratch / "huge.jpg").write_bytes(jpeg(resize(read_picture(hrf[0]), (8160, 12240)), 12240))
-        huge_seconds, huge_megabytes = predict(scratch / "huge.jpg")
-        (scratch / "small.jpg").write_bytes(jpeg(make_phantom(0, Camera(size=128)).pixels, 128))
-        # A model of a small scale, since it is the bookkeeping that could grow, not the network's work.
-        small_model = daseg.open_model("wnet-fundus").with_prediction(size=128)
-        small_model.save(scratch / "small.safetensors")
-        memory = {}
-        for count in (many // 10, many):
-            (scratch / str(count)).mkdir()
-            for number in range(count):
-                os.link(scratch / "small.jpg", scratch / str(count) / f"{number}.jpg")
-            memory[str(count)] = predict(scratch / str(count), "--model", scratch / "small.safetensors")[1]
+        # In a process of its own: a child's peak memory starts from its parent's.
+        measure(sys.executable, "-m", "benchmarks.clinic", "enlarge", hrf[0], scratch / "huge.jpg")
+        huge = _predict(scratch / "huge.jpg")
         adapt = measure(*DASEG, "adapt", hrf[0].parent, "-o", scratch / "clinic.safetensors")
         demo = measure(*DASEG, "demo", "--workspace", scratch / "demo")
     save(
         "clinic-speed",
         "clinic speed",
-        hrf_seconds=(eleven - one) / 10,
-        start_seconds=one - (eleven - one) / 10,
-        hrf_megabytes=hrf_megabytes,
-        huge_seconds=huge_seconds,
-        huge_megabytes=huge_megabytes,
-        megabytes_by_count=memory,
+        hrf_seconds=each,
+        start_seconds=one.seconds - each,
+        hrf_megabytes=eleven.peak_megabytes,
+        huge_seconds=huge.seconds,
+        huge_megabytes=huge.peak_megabytes,
         adapt_seconds=adapt.seconds,
         demo_seconds=demo.seconds,
     )
+
+
+@app.command(hidden=True)
+def enlarge(source: Path, target: Path) -> None:
+    target.write_bytes(jpeg(resize(read_picture(source), (8160, 12240)), 12240))
+
+
+@app.command()
+def memory() -> None:
+    """With tiny pictures and a one-level U-Net: it is the bookkeeping that could grow, not the network's work."""
+    with tempfile.TemporaryDirectory() as folder:
+        scratch, megabytes = Path(folder), {}
+        (scratch / "small.jpg").write_bytes(jpeg(make_phantom(0, Camera(size=64)).pixels[:24], 64))
+        settings = Settings(
+            architecture="unet", architecture_options={"levels": 1}, recipe="fast", prediction=Prediction(size=160)
+        )
+        Model(build_network(settings), settings).save(scratch / "small.safetensors")
+        for count in (500, 5000):
+            (scratch / str(count)).mkdir()
+            for number in range(count):
+                os.link(scratch / "small.jpg", scratch / str(count) / f"{number}.jpg")
+            megabytes[str(count)] = _predict(
+                scratch / str(count), "--model", scratch / "small.safetensors"
+            ).peak_megabytes
+    save("clinic-memory", "clinic memory", megabytes=megabytes)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,8 @@ def study(catalog: Catalog, template: Store, root: Path, architectures: str, see
             store.commit("cells", job.cell(**outcome), output)
     tracker = Tracker(store)
     tracker.connect()  # creates the database, once per workspace
-    times["log"] = timed(tracker.sync)
+    times["log"] = timed(lambda: [tracker.log_job("cells", job.key) for job in plan.cells])
+    tracker.sync()
     times["resume"] = timed(lambda: (pending_jobs(bench.plan(request), store), collect(plan, store, {})))
     times["check_log"] = timed(Tracker(store).sync)
     times["compare"] = timed(lambda: [each.table() for each in comparisons(select(store), store)])

@@ -5,6 +5,7 @@ Each run is tagged with its job's key, so whatever is missing can be logged late
 
 import logging
 import os
+import platform
 import re
 import sys
 import time
@@ -23,7 +24,7 @@ from daseg.store import Store
 
 EXPERIMENT = "daseg"
 LOOPBACK = "127.0.0.1"
-_KEY, _SLOT = "daseg.key", "daseg.slot"
+_KEY, _SLOT, _WORKSPACE = "daseg.key", "daseg.slot", "daseg.workspace"
 
 
 def _prepare_environment() -> None:
@@ -66,6 +67,7 @@ class Tracker:
     def __init__(self, store: Store, uri: str | None = None) -> None:
         self.store = store
         self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or local_uri(store)
+        self._workspace = make_key(platform.node(), str(store.root))
         self._client: Any = None
         self._experiment = ""
         self._broken = False
@@ -75,15 +77,19 @@ class Tracker:
         record = self.store.cell(key) if kind == "cells" else self.store.model_record(key)
         if record and not self._broken:
             with self._guarded():
-                if key not in self._logged(f"tags.`{_KEY}` = '{key}'"):
+                if not self._receipt(key).exists():
                     self._log_record(record)
+
+    def _receipt(self, key: str) -> Path:
+        """Tells a second command on this workspace that a job is logged, without a search for each."""
+        return self.store.root / "mlflow" / "logged" / make_key(self.uri, key)
 
     def sync(self) -> None:
         """Log everything in the workspace that is not logged yet."""
         if self._broken:
             return
         with self._guarded():
-            logged, cells = self._logged(""), self.store.cells()
+            logged, cells = self._logged(), self.store.cells()
             models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
             for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
                 self._log_record(missing)
@@ -111,7 +117,7 @@ class Tracker:
         for name in ("mlflow", "alembic", "urllib3"):
             logging.getLogger(name).setLevel(logging.ERROR)
         folder = self.store.root / "mlflow"
-        folder.mkdir(exist_ok=True)
+        (folder / "logged").mkdir(parents=True, exist_ok=True)
         self._client = MlflowClient(self.uri)
         found = self._client.get_experiment_by_name(EXPERIMENT)
         if found and found.lifecycle_stage == "deleted":
@@ -121,17 +127,17 @@ class Tracker:
         tags = {"mlflow.experimentKind": "custom_model_development"}
         self._experiment = found.experiment_id if found else self._client.create_experiment(EXPERIMENT, artifacts, tags)
 
-    def _logged(self, condition: str) -> dict[str, Any]:
-        """Finished runs by key, those that the user deleted included. A half-written one is removed."""
+    def _logged(self) -> dict[str, Any]:
+        """Finished runs by key, deleted ones included. One that this workspace left half-written is removed."""
         from mlflow.entities import ViewType
 
         runs, token = {}, None
         while True:
-            page = self._client.search_runs([self._experiment], condition, ViewType.ALL, 5000, page_token=token)
+            page = self._client.search_runs([self._experiment], "", ViewType.ALL, 5000, page_token=token)
             for run in (each for each in page if _KEY in each.data.tags):
                 if run.info.status == "FINISHED":
                     runs[run.data.tags[_KEY]] = run
-                elif run.info.lifecycle_stage == "active":
+                elif run.info.lifecycle_stage == "active" and run.data.tags.get(_WORKSPACE) == self._workspace:
                     self._client.delete_run(run.info.run_id)
             if not (token := page.token):
                 return runs
@@ -159,6 +165,7 @@ class Tracker:
             }
             name, folder = record.target, self.store.folder("cells", record.key)
         self._write(f"{record.method}: {name}, seed {record.seed}", params, metrics, tags, record.curves, folder)
+        self._receipt(record.key).touch()
 
     def _log_summary(self, grid: Grid, method: str, logged: Mapping[str, Any]) -> None:
         trials = {target: [*by_seed.values()] for target, by_seed in grid.trials[method].items()}
@@ -177,7 +184,7 @@ class Tracker:
             metrics |= {f"{measure}/{target}": value for target, value in means.items()}
             if others := [value for target, value in means.items() if target not in grid.own]:
                 metrics[f"mean_{measure}"] = fmean(others)
-        slot, sample = make_key(str(self.store.root), grid.study.identity, method), grid.sample(method)
+        slot, sample = make_key(self._workspace, grid.study.identity, method), grid.sample(method)
         seeds = sorted({trial.first.seed for each in trials.values() for trial in each})
         params = _study_params(sample) | {"seeds": seeds, "targets": ",".join(sorted(trials.keys() - grid.own))}
         collapsed = any(trial.status == "collapsed" for each in trials.values() for trial in each)
@@ -207,9 +214,7 @@ class Tracker:
         from mlflow.entities import Metric, Param
 
         client, now = self._client, int(time.time() * 1000)
-        run = client.create_run(
-            self._experiment, tags={_safe(key): value for key, value in tags.items()}, run_name=name
-        ).info.run_id
+        run = client.create_run(self._experiment, tags={_WORKSPACE: self._workspace, **tags}, run_name=name).info.run_id
         points = [(key, 0, value) for key, value in metrics.items()]
         points += [(key, step, value) for key, curve in (curves or {}).items() for step, value in curve]
         client.log_batch(

@@ -55,11 +55,9 @@ def list_folders(images: Path, labels: Path | None, masks: Path | None) -> Listi
 def by_name(folder: Path, paths: list[Path]) -> Index:
     """By path without suffix; `a.jpg` and `a.png` keep theirs."""
     short = {path: path.relative_to(folder).with_name(stem(path)).as_posix() for path in paths}
-    uses = Counter(name.casefold() for name in short.values())
-    return {
-        name if uses[name.casefold()] == 1 else path.relative_to(folder).as_posix(): path
-        for path, name in short.items()
-    }
+    full = {path: path.relative_to(folder).as_posix() for path in paths}
+    uses = Counter(name.casefold() for path in paths for name in {short[path], full[path]})
+    return {name if uses[name.casefold()] == 1 else full[path]: path for path, name in short.items()}
 
 
 def _spellings(name: str) -> list[str]:

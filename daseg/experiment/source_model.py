@@ -57,13 +57,10 @@ def stored_model(job: ModelJob, store: Store, device: torch.device) -> Model:
 
 
 def labelled(sources: Sequence[SourceSet], recipe: Recipe, known_sizes: dict[str, int]) -> list[Labelled]:
-    def one(source: SourceSet) -> Labelled:
-        images = examples(source.train)
-        return Labelled(
-            images, examples(source.val), known_sizes.get(source.name) or recipe.working_size(images, source.paper_size)
-        )
-
-    return [one(source) for source in sources]
+    sizes = [known_sizes.get(s.name) or recipe.working_size(examples(s.train), s.paper_size) for s in sources]
+    if sizes and (prediction := recipe.prediction(sizes)).square:
+        sizes = [prediction.size] * len(sizes)  # whole images are stacked into batches, so all share one square
+    return [Labelled(examples(s.train), examples(s.val), size) for s, size in zip(sources, sizes, strict=True)]
 
 
 def _source_settings(job: ModelJob, recipe: Recipe, sources: Sequence[Labelled]) -> dict[str, object]:

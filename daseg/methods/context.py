@@ -8,7 +8,7 @@ from daseg.architectures.base import Batch
 from daseg.errors import DasegError
 from daseg.images.photo import Lazy, Photo
 from daseg.inference.model import Model
-from daseg.inference.predictor import Predictor, recoloured
+from daseg.inference.predictor import Predictor
 from daseg.progress import track
 from daseg.runtime.seeds import derive_seed
 from daseg.training.canvases import make_canvas
@@ -67,7 +67,7 @@ class Context:
         for photo in track(self.target.sample(images), "target images"):
             size = predictor.size_for(photo)
             labels = predictor.working_maps(photo, size).cpu().numpy() if pseudolabels else None
-            canvases.append(make_canvas(model, recoloured(photo, model.prediction), size, labels))
+            canvases.append(make_canvas(model, photo, size, labels))
         return canvases
 
     def source_patches(self, model: Model) -> Patches:

@@ -44,7 +44,8 @@ class PseudoLabel(Method):
     needs_source = True
 
     def adapt(self, model: Model, context: Context) -> Model:
-        if isinstance(context.recipe, Paper):
+        # After `rescale` the images are no longer one square, and cannot be stacked.
+        if isinstance(context.recipe, Paper) and model.prediction.square:
             return self._on_whole_images(model, context, context.recipe)
         return self_train(model, context, self.images, self.steps, self.rate)
 

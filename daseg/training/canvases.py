@@ -5,18 +5,16 @@ import torch
 
 from daseg.images.photo import Photo, resize
 from daseg.inference.model import Model
-from daseg.inference.predictor import present, working_shape
+from daseg.inference.predictor import present, recoloured, working_shape
 from daseg.training.patches import Canvas
 
 
 def make_canvas(model: Model, photo: Photo, size: int, labels: np.ndarray | None = None) -> Canvas:
     """`labels` (channels, h, w) span the photo's box, at any resolution."""
     prediction, device = model.prediction, model.network.device
-    # Whole images are stacked into batches, so all must be the one square.
-    size = prediction.size if prediction.square and not prediction.search else size
     stored = size if prediction.square else min(size, photo.size)
     shape = working_shape(photo, stored, prediction)
-    images, fov = present(photo, shape, prediction, device)
+    images, fov = present(recoloured(photo, prediction), shape, prediction, device)
     layers = [images[0], fov[0]]
     if labels is not None:
         layers.append(torch.from_numpy(np.stack([resize(c.astype(np.float32), shape) for c in labels])).to(device))

@@ -45,14 +45,14 @@ def table(masks, name="results.csv"):
 
 
 def test_masks_mirror_the_folder_and_never_collide(predict, photos, masks):
-    for name in ("a.JPG", "left/a.TIFF", "right/a.ppm.gz", "é 眼.v2.Jpeg", "a.png.probability.bmp"):
+    for name in ("a.JPG", "left/a.TIFF", "right/a.ppm.gz", "é 眼.v2.Jpeg", "a.png.probability.bmp", "a.png.gif"):
         save(photos / name, PIXELS, quality=100)
     for clutter in (".DS_Store", "Thumbs.db", "._a.jpg", "README.md", "__MACOSX/a.jpg"):
         (photos / clutter).parent.mkdir(exist_ok=True)
         (photos / clutter).write_bytes(b"junk")
     predict("--probabilities", "--overlays")
     rows = table(masks)
-    assert len(rows) == len({row["mask"] for row in rows.values()}) == 6 and rows["left/a.TIFF"]["mask"] == "left/a.png"
+    assert len(rows) == len({row["mask"] for row in rows.values()}) == 7 and rows["left/a.TIFF"]["mask"] == "left/a.png"
     for row in rows.values():
         mask = read(masks / row["mask"])
         assert mask.dtype == np.uint8 and set(np.unique(mask)) == {0, 255}
