@@ -36,7 +36,7 @@ def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more:
 
 
 def run_named(bench: Workbench, request: Request) -> list[Cell]:
-    """Only the targets that the request names: adapting to the source's own images too would add a third to the time."""
+    """Only the targets that the request names: the source's own row would add a third to the time."""
     plan = bench.plan(request)
     return bench.run(replace(plan, cells=[job for job in plan.cells if job.target.name in request.targets]))
 

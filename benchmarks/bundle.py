@@ -1,29 +1,60 @@
 """Train a model that ships with daseg, and put it in the package.
 
+python -m benchmarks.bundle wnet-drive
 python -m benchmarks.bundle wnet-fundus
+
+The four sets draw their vessels at different widths, and a model trained on them as they are fits
+none. So `wnet-fundus` continues from `wnet-drive` with edge trimming on, which brings every set's
+labels to DRIVE's width for training, and each prediction back to its own camera's.
 """
 
 import shutil
+import tempfile
+from pathlib import Path
 
 import typer
 
-from daseg.inference.weights import BUNDLED
+from daseg.inference.weights import BUNDLED, open_model
+from daseg.matrix.plan import with_parents
 from daseg.matrix.request import Request
 from daseg.matrix.runner import run_here
+from daseg.methods.auto import AutoFree
+from daseg.methods.rescale import BLEND
 from daseg.store import MODEL_FILE
 from daseg.workbench import Workbench
 
-SOURCES = {"wnet-drive": "drive", "wnet-fundus": "drive,chase,stare,hrf"}
 
-
-def main(name: str) -> None:
+def bundle(name: str, request: Request) -> None:
     bench = Workbench.open()
-    plan = bench.plan(Request(source=SOURCES[name], targets="drive"))
-    ((job, error),) = run_here(plan, [plan.cells[0].parent], bench.store.create(), "auto")
-    if error:
-        raise SystemExit(error)
-    shutil.copyfile(bench.store.folder("models", job.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
+    plan = bench.plan(request)
+    model = plan.cells[-1].parent
+    for _, error in run_here(plan, with_parents([model]), bench.store.create(), "auto"):
+        if error:
+            raise SystemExit(error)
+    shutil.copyfile(bench.store.folder("models", model.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
+
+
+app = typer.Typer()
+
+
+@app.command()
+def wnet_drive() -> None:
+    bundle("wnet-drive", Request(source="drive", targets="drive"))
+
+
+@app.command()
+def wnet_fundus() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        start = Path(scratch, "start.safetensors")
+        open_model("wnet-drive").with_prediction(search=True, blend=BLEND, trim=AutoFree().trim).save(start)
+        settings = {"source-extra.steps": 1000, "source-extra.rate": 3e-4}
+        bundle(
+            "wnet-fundus",
+            Request(
+                weights=start, method="source-extra", source="drive,chase,stare,hrf", targets="drive", set=settings
+            ),
+        )
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -1,6 +1,6 @@
 """`auto` on fixed subsets, with one seed.
 
-python -m benchmarks.subsets ablation    less one part at a time, on each target
+python -m benchmarks.subsets ablation    one part changed at a time, on each target
 python -m benchmarks.subsets guards      on sets that mix three cameras: as they are, cropped, shrunk and recoloured
 """
 
@@ -22,7 +22,7 @@ from daseg.store import Store
 from daseg.workbench import Workbench
 
 # Images that the settings were not explored on.
-CHOSEN = {"chase": (1, 10, 22, 5, 14, 19, 26), "stare": (1, 9, 17, 3, 7, 13, 19), "hrf": (4, 20, 39, 13, 29, 42)}
+CHOSEN = {"chase": (1, 10, 22, 5, 14, 19, 26), "stare": (1, 9, 17, 3, 7, 13, 19), "hrf": (4, 20, 39, 13, 29)}
 MIXED_FROM_EACH = 3
 Layers = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -62,13 +62,13 @@ def write(folder: Path, name: str, example: Example, change: Callable[..., Layer
         write_atomically(folder / part / f"{name}.png", png(np.ascontiguousarray(picture)))
 
 
-def run(name: str, folders: Sequence[Path], variants: Sequence[tuple[str, dict]]) -> None:
+def run(name: str, folders: Sequence[Path], changes: Sequence[dict]) -> None:
     catalog, targets = Catalog(isolated=True), [folder.name for folder in folders]
     catalog.add("drive", Catalog().find("drive").root)
     for folder in folders:
         catalog.add(folder.name, folder)
     bench = Workbench(catalog, Store())
-    requests = [Request(method=method, source="drive", targets=targets, set=settings) for method, settings in variants]
+    requests = [Request(method="auto", source="drive", targets=targets, set={"auto": each}) for each in changes]
     record(name, f"subsets {name}", [cell for request in requests for cell in run_named(bench, request)], bench.store)
 
 
@@ -79,8 +79,8 @@ def ablation() -> None:
         for name, folder in folders.items():
             for each in chosen(name):
                 write(folder, *each)
-        without = [("auto", {"auto.search": False}), ("auto", {"auto.trim": 0}), ("auto", {"auto.steps": 0})]
-        run("ablation", [*folders.values()], [("auto,auto-free", {}), *without])
+        changes = [{}, {"search": False}, {"batches": 0}, {"trim": 0}, {"steps": 300}]
+        run("ablation", [*folders.values()], changes)
 
 
 @app.command()
@@ -89,7 +89,7 @@ def guards() -> None:
         for each in (each for name in CHOSEN for each in chosen(name, MIXED_FROM_EACH)):
             for name, change in CHANGES.items():
                 write(Path(scratch, name), *each, change)
-        run("guards", [Path(scratch, name) for name in CHANGES], [("auto,auto-free", {})])
+        run("guards", [Path(scratch, name) for name in CHANGES], [{}])
 
 
 if __name__ == "__main__":

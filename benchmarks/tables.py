@@ -53,7 +53,7 @@ def paper_row(method: str, measure: str = "dice") -> list[str]:
 def headline(measure: str = "dice") -> Table:
     cells = load("leaderboard")["cells"]
     rows = [paper_row(method, measure) for method in (BASELINE, "pseudolabel")]
-    for method in (BASELINE, "pseudolabel", "auto-free", "auto"):
+    for method in (BASELINE, "pseudolabel", "auto-free"):
         columns = [*([target] for target in TARGETS), TARGETS, ["drive"]]
         rows.append(
             [
@@ -123,7 +123,7 @@ def gap() -> Table:
     measures = {"at the source's threshold": "dice", "at the best threshold (oracle)": "oracle_dice"}
     rows = [
         [f"{method}, {name}", *(mean_text(by_seed(cells, method, [target], measure)) for target in TARGETS)]
-        for method in (BASELINE, "auto")
+        for method in (BASELINE, "auto-free")
         for name, measure in measures.items()
     ]
     return Table("", ["Dice (%), three seeds", "CHASE", "STARE", "HRF"], rows)
@@ -157,12 +157,14 @@ def speed() -> Table:
     memory, starts = result["scoring_megabytes"], result["start_seconds"]
     notes = [
         f"Medians of {result['rounds']} rounds, with the range of the ratio.",
-        f"The baseline's {Paper().steps:,} steps would take {duration(plain)}; the whole fast recipe took {duration(trained)}, "
-        f"{plain / trained:.0f}× sooner, and its steps alone would take {duration(portable)} on the portable path.",
+        f"The baseline's {Paper().steps:,} steps would take {duration(plain)}.",
+        f"The whole fast recipe took {duration(trained)}, "
+        f"{plain / trained:.0f}× sooner. On the portable path its steps would take {duration(portable)}.",
         f"Dice on the three timed images: {percent(cases['predict', 'baseline']['dice'])} for the baseline, "
         f"{percent(cases['predict', 'daseg']['dice'])} for daseg.",
         f"Scoring 45 and 450 images peaks at {memory['45']:.0f} and {memory['450']:.0f} MB.",
-        f"daseg --help takes {starts['--help']['median']:.2f} s, and daseg data list {starts['data list']['median']:.2f} s.",
+        f"daseg --help takes {starts['--help']['median']:.2f} s,",
+        f"and daseg data list {starts['data list']['median']:.2f} s.",
         origin(result, timed=True),
     ]
     return Table("", ["", "baseline", "daseg", "portable", "ONNX Runtime"], rows, notes)

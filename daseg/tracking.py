@@ -24,6 +24,8 @@ from daseg.store import Store
 
 EXPERIMENT = "daseg"
 LOOPBACK = "127.0.0.1"
+RUNS_PAGE = "#/experiments/1/runs?workflowType=machine_learning"
+"""In a workspace's own database, ours is the first experiment after MLflow's default."""
 _KEY, _SLOT, _WORKSPACE = "daseg.key", "daseg.slot", "daseg.workspace"
 
 
@@ -77,6 +79,7 @@ class Tracker:
         record = self.store.cell(key) if kind == "cells" else self.store.model_record(key)
         if record and not self._broken:
             with self._guarded():
+                self.connect()
                 if not self._receipt(key).exists():
                     self._log_record(record)
 
@@ -89,6 +92,7 @@ class Tracker:
         if self._broken:
             return
         with self._guarded():
+            self.connect()
             logged, cells = self._logged(), self.store.cells()
             models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
             for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
@@ -101,7 +105,6 @@ class Tracker:
     def _guarded(self) -> Iterator[None]:
         try:
             with self.store.lock("mlflow"):
-                self.connect()
                 yield
         except Exception as error:  # MLflow passes on its database's, network's and storage's own
             self._broken = True
@@ -164,7 +167,7 @@ class Tracker:
                 "oracle": str(record.oracle),
             }
             name, folder = record.target, self.store.folder("cells", record.key)
-        self._write(f"{record.method}: {name}, seed {record.seed}", params, metrics, tags, record.curves, folder)
+        self._write(f"{record.method_label}: {name}, seed {record.seed}", params, metrics, tags, record.curves, folder)
         self._receipt(record.key).touch()
 
     def _log_summary(self, grid: Grid, method: str, logged: Mapping[str, Any]) -> None:

@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from daseg.store import Store
-from daseg.tracking import EXPERIMENT, local_uri, ui_command
+from daseg.tracking import EXPERIMENT, RUNS_PAGE, local_uri, ui_command
 from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
 
 pytestmark = pytest.mark.tracking
@@ -77,21 +77,21 @@ def test_a_user_selects_runs_and_compares_them(run, tmp_path):
             viewport={"width": 1500, "height": 2000}
         )
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
-        page.set_default_timeout(90_000)
-        expect.set_options(timeout=90_000)
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
 
         def compare(*names):
             page.goto("about:blank")
-            page.goto(f"http://127.0.0.1:{port}/#/experiments/1/runs")
+            page.goto(f"http://127.0.0.1:{port}/{RUNS_PAGE}")
             for name in names:
                 page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
             page.get_by_role("button", name="Compare", exact=True).click()
             expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
 
-        compare("source-only: summary", "pseudolabel+histmatch: summary")
+        compare("source-only: summary", "histmatch: summary")
         expect(page.get_by_role("row").filter(has_text="dice/away").get_by_role("cell")).to_have_count(2)
         page.screenshot(path=tmp_path / "summaries.png")
-        compare("source-only: away", "pseudolabel+histmatch: away")
+        compare("source-only: away", "histmatch: away")
         expect(page.get_by_role("row").filter(has_text="pseudolabel.steps")).to_be_visible()
         page.get_by_text("errors-1.jpg").first.click()
         expect(page.locator("img[src^='blob:'], img[src^='data:image/j']:visible").nth(1)).to_be_visible()

@@ -11,12 +11,12 @@ from daseg.cli import options
 def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open the workspace's runs in MLflow, on 127.0.0.1."""
     from daseg.store import Store
-    from daseg.tracking import LOOPBACK, Tracker, local_uri, ui_command
+    from daseg.tracking import LOOPBACK, RUNS_PAGE, Tracker, local_uri, ui_command
 
     store = Store(workspace).require()
     Tracker(store, local_uri(store)).sync()
     command, environment = ui_command(store, port)
-    print(f"MLflow is starting at http://{LOOPBACK}:{port} (Ctrl-C stops it).", flush=True)
+    print(f"MLflow is starting at http://{LOOPBACK}:{port}/{RUNS_PAGE} (Ctrl-C stops it).", flush=True)
     with subprocess.Popen(command, env=environment, cwd=store.root / "mlflow") as server:
         try:
             raise Exit(server.wait())

@@ -15,7 +15,7 @@ from daseg.clinic.inputs import refuse_to_replace
 from daseg.datasets.phantoms import make_phantom
 from daseg.errors import DasegError, describe
 from daseg.images.photo import resize
-from daseg.inference.edges import trimmed
+from daseg.inference.edges import FURTHEST, trimmed
 from daseg.inference.encoding import encode
 from daseg.inference.model import Model
 from daseg.inference.weights import open_model
@@ -42,9 +42,10 @@ class Standalone(nn.Module):
         right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
         logits = self.network(nn.functional.pad(encoded, (0, right, 0, below)))
         maps = to_probabilities(logits.narrow(2, 0, height).narrow(3, 0, width))
-        return (
-            maps if zoom is None else trimmed(maps, prediction.trim * (zoom.clamp(*self.settings.source_zoom) - zoom))
-        )
+        if zoom is None:
+            return maps
+        distance = prediction.trim * (zoom.clamp(*self.settings.source_zoom) - zoom)
+        return trimmed(maps, distance.clamp(-FURTHEST, FURTHEST))
 
 
 def export_onnx(model_name: str | Path, output: Path, force: bool = False) -> float:

@@ -21,7 +21,6 @@ def learn_from_labels(model: Model, samples: Sequence[Sample], target: Lazy[Phot
     context = Context("labels", seed, recipe_of(model), target, sources)
     labelled, rest = context.source_patches(model), context.target_patches(model, images=12, pseudolabels=True)
     context.fit(model, lambda: vary_camera(labelled.draw(context.batch).join(rest.draw(1))), steps=STEPS, rate=_RATE)
-    # The labels now say where edges lie, and which threshold suits them.
     seen = (*model.settings.seen, *(sample.inspect().fingerprint for sample in samples))
-    model = model.with_prediction(trim=0.0).with_settings(seen=seen, methods=(*model.settings.methods, "labels"))
+    model = model.with_settings(seen=seen, methods=(*model.settings.methods, "labels"))
     return with_threshold(model, sources, "dice")

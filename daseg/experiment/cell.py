@@ -29,7 +29,7 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
         uses_source = any(link.adapts and link.method.uses_source() for link in chain)
         sources = labelled(parent.sources, recipe_in(job.study), model.settings.sources) if uses_source else None
         model, curves = adapt(
-            chain, having_seen(model, parent.sources) if uses_source else model, parent.seed, sources, photos
+            chain, having_seen(model, parent.sources, sources) if sources else model, parent.seed, sources, photos
         )
     model.save(output / MODEL_FILE)
     adapted = time.perf_counter()

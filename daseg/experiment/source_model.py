@@ -108,11 +108,14 @@ def _retrained(job: ModelJob, parent: Model) -> tuple[Model, Curves]:
     sources = labelled(job.sources, recipe_in(job.study), parent.settings.sources)
     target = unlabelled(job.target.photos) if job.target else None
     model, curves = chain.train_source(link_of(job.method), parent, job.seed, sources, target)
-    model = having_seen(model, job.sources).with_settings(methods=(*parent.settings.methods, job.method.name))
+    model = having_seen(model, job.sources, sources).with_settings(methods=(*parent.settings.methods, job.method.name))
     return with_threshold(model, sources, PROTOCOLS[job.study.protocol].criterion), curves
 
 
-def having_seen(model: Model, sources: Sequence[SourceSet]) -> Model:
+def having_seen(model: Model, sets: Sequence[SourceSet], sources: Sequence[Labelled]) -> Model:
     """A model from a file may meet labels here that it has not met before."""
-    met = (sample.inspect().fingerprint for source in sources for sample in source.train)
-    return model.with_settings(seen=tuple(dict.fromkeys([*model.settings.seen, *met])))
+    met = (sample.inspect().fingerprint for each in sets for sample in each.train)
+    sizes = {each.name: source.size for each, source in zip(sets, sources, strict=True)}
+    return model.with_settings(
+        seen=tuple(dict.fromkeys([*model.settings.seen, *met])), sources=model.settings.sources | sizes
+    )

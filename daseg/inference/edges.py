@@ -12,6 +12,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 _SURE = 1e-5
+FURTHEST = 1.0
+"""Pixels that an edge is moved at most: beyond that, the slope no longer says where it would lie."""
 
 
 def trimmed(maps: Tensor, distance: float | Tensor) -> Tensor:
@@ -25,3 +27,16 @@ def trimmed(maps: Tensor, distance: float | Tensor) -> Tensor:
     down, across = padded[..., 2:, 1:-1] - padded[..., :-2, 1:-1], padded[..., 1:-1, 2:] - padded[..., 1:-1, :-2]
     moved = (logit - distance / 2 * (down * down + across * across).sqrt()).sigmoid()
     return moved if binary else torch.cat([1 - moved, maps[..., 1:, :, :] * (moved / vessel)], -3)
+
+
+def widened(labels: Tensor, distance: float) -> Tensor:
+    """Labels (classes, h, w) as a network must learn them if its output is to be trimmed by `distance`."""
+    if distance == 0:
+        return labels
+    vessels = labels if len(labels) == 1 else labels[1:]
+    sign = 1 if distance > 0 else -1
+    moved = vessels.lerp(sign * F.max_pool2d(sign * vessels, 3, 1, 1), abs(distance))
+    if len(labels) == 1:
+        return moved
+    moved = moved / moved.sum(0).clamp_min(1)
+    return torch.cat([1 - moved.sum(0, keepdim=True), moved])

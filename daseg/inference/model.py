@@ -15,6 +15,7 @@ from torch import Tensor
 from daseg.architectures.base import Network
 from daseg.atomic import write_atomically
 from daseg.errors import DasegError, check_format, describe
+from daseg.inference.edges import FURTHEST
 from daseg.inference.encoding import Encoding
 from daseg.options import Options
 from daseg.registry import ARCHITECTURES
@@ -70,7 +71,8 @@ class Settings(Options):
     def trim_at(self, zoom: float) -> float:
         """Working pixels to move each edge inward, for a photograph predicted at `zoom`."""
         least, most = self.source_zoom
-        return self.prediction.trim * (min(max(zoom, least), most) - zoom)
+        distance = self.prediction.trim * (min(max(zoom, least), most) - zoom)
+        return min(max(distance, -FURTHEST), FURTHEST)
 
 
 @dataclass

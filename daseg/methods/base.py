@@ -20,8 +20,6 @@ class Method(Options):
     needs_batch_norm: ClassVar[bool] = False
     multiclass: ClassVar[bool] = True
     """Whether it can adapt an artery/vein model."""
-    final: ClassVar[bool] = False
-    """Whether it must end a chain, because later training would undo it."""
 
     def uses_source(self) -> bool:
         """Override this where an option decides it."""

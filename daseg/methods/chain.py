@@ -38,8 +38,6 @@ def check_chain(chain: Sequence[Link], network: Network, architecture: str, task
             raise DasegError(f"'{name}' stands twice in {'+'.join(names)}.")
         if link.trains_source and (earlier := next((each for each in chain[:place] if each.adapts), None)):
             raise DasegError(f"'{name}' changes source training, so it must come before '{earlier.name}'.")
-        if method.final and link is not chain[-1]:
-            raise DasegError(f"'{name}' must end its chain: '{names[place + 1]}' would undo its calibration.")
         if method.needs_batch_norm and not network.batch_norms():
             raise DasegError(f"'{name}' works through batch norm, and the architecture '{architecture}' has none.")
         if task.classes > 1 and not method.multiclass:

@@ -63,7 +63,8 @@ class Context:
 
     def target_canvases(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> list[Canvas]:
         """Target images at the model's working scale, with its soft predictions as labels if asked."""
-        predictor, canvases = Predictor(model), []
+        # Trimming is applied to the network's output, so what the network learns must be untrimmed.
+        predictor, canvases = Predictor(model.with_prediction(trim=0.0)), []
         for photo in track(self.target.sample(images), "target images"):
             size = predictor.size_for(photo)
             labels = predictor.working_maps(photo, size).cpu().numpy() if pseudolabels else None

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 from scipy import fft
 
-from daseg.images.photo import resize
+from daseg.images.photo import Example, resize
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import IMAGES, Context
 from daseg.training.augment import vary_camera
-from daseg.training.canvases import make_canvas
+from daseg.training.canvases import labelled_canvas
 
 
 def swap_low_amplitudes(pixels: np.ndarray, style: np.ndarray, beta: float) -> np.ndarray:
@@ -48,6 +48,6 @@ class Fda(Method):
             for photo, labels in source.train.sample(IMAGES):
                 for pick in np.random.permutation(len(styles))[: self.styles]:
                     restyled = swap_low_amplitudes(photo.pixels, resize(styles[pick], photo.fov.shape), self.beta)
-                    canvases.append(make_canvas(model, photo.with_pixels(restyled), source.size, labels))
+                    canvases.append(labelled_canvas(model, Example(photo.with_pixels(restyled), labels), source.size))
         patches = context.patches(canvases)
         return context.fit(model, lambda: vary_camera(patches.draw(context.batch)), steps=self.steps, rate=self.rate)

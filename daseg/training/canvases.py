@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from daseg.images.photo import Photo, resize
+from daseg.images.photo import Example, Photo, resize
+from daseg.inference.edges import widened
 from daseg.inference.model import Model
 from daseg.inference.predictor import present, recoloured, working_shape
 from daseg.training.patches import Canvas
@@ -19,3 +20,11 @@ def make_canvas(model: Model, photo: Photo, size: int, labels: np.ndarray | None
     if labels is not None:
         layers.append(torch.from_numpy(np.stack([resize(c.astype(np.float32), shape) for c in labels])).to(device))
     return Canvas(torch.cat(layers).half(), size / stored)
+
+
+def labelled_canvas(model: Model, example: Example, size: int) -> Canvas:
+    """For true labels. A model that trims its edges must learn them wider, or it would trim twice."""
+    canvas = make_canvas(model, example.photo, size, example.labels)
+    distance = model.settings.trim_at(size / example.photo.size) / canvas.zoom
+    canvas.layers[4:] = widened(canvas.layers[4:].float(), distance)
+    return canvas

@@ -13,7 +13,7 @@ from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.metrics.histogram import Histogram
 from daseg.progress import track
-from daseg.training.canvases import make_canvas
+from daseg.training.canvases import labelled_canvas
 from daseg.training.loop import Curves, Phase, fit
 from daseg.training.patches import Canvas
 from daseg.training.recipes import Recipe
@@ -32,10 +32,7 @@ class Labelled(NamedTuple):
 def source_canvases(model: Model, sources: Sequence[Labelled], limit: int | None = None) -> list[Canvas]:
     """Smaller sets are repeated, so that each source is drawn about equally often."""
     per_set = [
-        [
-            make_canvas(model, photo, source.size, labels)
-            for photo, labels in source.train.sample(limit or len(source.train))
-        ]
+        [labelled_canvas(model, example, source.size) for example in source.train.sample(limit or len(source.train))]
         for source in sources
     ]
     most = max(map(len, per_set))

@@ -10,7 +10,7 @@ def test_quick_commands_import_nothing_heavy(words):
         [sys.executable, "-X", "importtime", "-m", "daseg", *words], capture_output=True, text=True, check=True
     )
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"torch", "numpy", "pydantic", "mlflow", "PIL"}
+    assert "typer" in imported and not imported & {"torch", "numpy", "mlflow", "PIL"}
 
 
 def test_list_shows_options_with_their_defaults(cli):

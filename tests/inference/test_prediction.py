@@ -9,7 +9,7 @@ import torch
 from daseg.datasets.phantoms import Camera
 from daseg.errors import DasegError
 from daseg.images.photo import Photo, resize
-from daseg.inference.edges import trimmed
+from daseg.inference.edges import trimmed, widened
 from daseg.inference.encoding import local_contrast
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
@@ -84,9 +84,20 @@ def test_trimming_moves_edges_and_keeps_ridges(distance):
     assert (fine[2] > 0.5).sum() / 100 == pytest.approx(20 - 2 * distance, abs=0.1)
 
 
+@pytest.mark.parametrize("distance", [0.6, -0.6])
+@pytest.mark.parametrize("classes", [1, 4])
+def test_labels_are_widened_by_what_trimming_takes(distance, classes):
+    labels = torch.zeros(classes, 5, 30)
+    labels[-1, :, 10:16] = 1
+    labels[: classes // 4] = 1 - labels[-1]
+    moved = widened(labels, distance)
+    assert moved[-1, 2].sum() == pytest.approx(6 + 2 * distance)
+    assert classes == 1 or torch.allclose(moved.sum(0), torch.ones(5, 30))
+
+
 def test_trimming_follows_the_pixel_size_against_the_sources(model):
     settings = model.with_prediction(trim=1.0).with_settings(source_zoom=(0.8, 1.2)).settings
-    assert [settings.trim_at(zoom) for zoom in (0.3, 0.8, 1.0, 1.5)] == pytest.approx([0.5, 0, 0, -0.3])
+    assert [settings.trim_at(zoom) for zoom in (0.3, 0.8, 1.0, 1.5, 9)] == pytest.approx([0.5, 0, 0, -0.3, -1])
 
 
 def rewritten(path, target, **changes):

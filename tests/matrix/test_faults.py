@@ -32,14 +32,19 @@ def unbroken(run, tmp_path):
 
 @posix
 @pytest.mark.parametrize("signal", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_in_training_while_writing_and_in_adaptation_loses_nothing(run, unbroken, signal):
+def test_a_signal_in_training_in_adaptation_and_while_writing_loses_nothing(run, unbroken, signal):
     outputs = []
-    for moment, cells_done in (("source:10", 0), ("writing", 0), ("pseudolabel:2", 2)):
+    for moment, done, interrupted in (("source:10", 0, 1), ("pseudolabel:2", 2, 1), ("writing", 2, 2)):
         command = [sys.executable, "-m", "tests.support.interrupted", signal, moment, *COMMAND]
         stopped = subprocess.run(command, capture_output=True, text=True)
         state = status_of(Store())
         assert stopped.returncode != 0 and "Traceback" not in stopped.stderr
-        assert (state.done["cells"], len(state.interrupted), state.damaged, state.running) == (cells_done, 1, [], [])
+        assert (state.done["cells"], len(state.interrupted), state.damaged, state.running) == (
+            done,
+            interrupted,
+            [],
+            [],
+        )
         outputs.append(stopped.stderr)
     assert "Resuming from step 10" in outputs[1] and "train wnet" not in outputs[2]
     run(*PSEUDO)

@@ -39,7 +39,6 @@ def test_every_method_works_with_every_architecture(architecture, monkeypatch):
     [
         (["--method", "adabn+randconv"], "must come before 'adabn'"),
         (["--method", "tent+tent"], "twice"),
-        (["--method", "auto-free+tent"], "must end its chain"),
         (["--method", "adabn", "--arch", "tests.support.methods:WithoutNorm"], "has none"),
     ],
 )

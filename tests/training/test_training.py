@@ -4,7 +4,7 @@ import torch
 from daseg.architectures.base import Batch
 from daseg.datasets.phantoms import Camera
 from daseg.testing import phantom_examples, phantom_model, phantom_sources
-from daseg.training.augment import paper_augmentation
+from daseg.training.augment import paper_augmentation, with_central_reflex
 from daseg.training.loop import Phase, fit
 from daseg.training.muon import Muon
 from daseg.training.patches import Canvas, Patches
@@ -101,3 +101,11 @@ def test_muon_steps_are_orthogonal_whatever_shares_their_batch():
         values = torch.linalg.svdvals(kernel.detach().flatten(1))
         assert values.max() / values.min() < 1.8 and kernel.square().mean().sqrt().item() == pytest.approx(0.2, rel=0.3)
         assert (kernel * kernel.grad).sum() < 0
+
+
+def test_the_reflex_brightens_the_middle_of_wide_vessels_only():
+    torch.manual_seed(0)
+    vessels = torch.zeros(16, 1, 40, 40)
+    vessels[:, :, 5:14], vessels[:, :, 30] = 1, 1
+    change = (with_central_reflex(-vessels.expand(-1, 3, -1, -1), vessels) + vessels).amax((0, 1, 3))
+    assert change[9] > 1 and max(change[5], change[20], change[30]) < 0.05
