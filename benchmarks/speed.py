@@ -51,7 +51,7 @@ def main(rounds: int = 3) -> None:
     starts = {
         words: spread([measure(*DASEG, *words.split()).seconds for _ in range(7)]) for words in ("--help", "data list")
     }
-    save("speed", "speed", rounds=rounds, cases=rows, scoring_megabytes=memory, start_seconds=starts)
+    save("speed", f"speed --rounds {rounds}", rounds=rounds, cases=rows, scoring_megabytes=memory, start_seconds=starts)
 
 
 if __name__ == "__main__":

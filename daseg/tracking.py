@@ -24,7 +24,7 @@ from daseg.store import Store
 
 EXPERIMENT = "daseg"
 LOOPBACK = "127.0.0.1"
-RUNS_PAGE = "#/experiments/1/runs?workflowType=machine_learning"
+RUNS_PAGE = "#/experiments/1/runs"
 """In a workspace's own database, ours is the first experiment after MLflow's default."""
 _KEY, _SLOT, _WORKSPACE = "daseg.key", "daseg.slot", "daseg.workspace"
 

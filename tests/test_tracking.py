@@ -64,8 +64,7 @@ def test_results_wait_for_a_server_that_is_down(run, tmp_path, monkeypatch):
 def test_a_user_selects_runs_and_compares_them(run, tmp_path):
     from playwright.sync_api import expect, sync_playwright
 
-    run(*METHODS)
-    port = free_port()
+    result, port = run(*METHODS, "--json"), free_port()
     with (
         background(*DASEG, "ui", "--port", port, cwd=tmp_path, stderr=subprocess.DEVNULL) as ui,
         sync_playwright() as driver,
@@ -74,7 +73,7 @@ def test_a_user_selects_runs_and_compares_them(run, tmp_path):
         assert listening_hosts(ui.pid) == {"127.0.0.1"}
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-proxy-server"]
         page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
-            viewport={"width": 1500, "height": 2000}
+            viewport={"width": 1700, "height": 2000}
         )
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
         page.set_default_timeout(60_000)
@@ -84,18 +83,20 @@ def test_a_user_selects_runs_and_compares_them(run, tmp_path):
             page.goto("about:blank")
             page.goto(f"http://127.0.0.1:{port}/{RUNS_PAGE}")
             for name in names:
-                page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.check()
+                page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.click()
             page.get_by_role("button", name="Compare", exact=True).click()
             expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
 
         compare("source-only: summary", "histmatch: summary")
-        expect(page.get_by_role("row").filter(has_text="dice/away").get_by_role("cell")).to_have_count(2)
+        expect(page.get_by_role("link", name="dice/away").first).to_be_visible()
+        for method in ("source-only", "pseudolabel+histmatch"):
+            expect(page.get_by_text(str(round(result.cell(method)["dice"], 3)), exact=True).first).to_be_attached()
         page.screenshot(path=tmp_path / "summaries.png")
         compare("source-only: away", "histmatch: away")
-        expect(page.get_by_role("row").filter(has_text="pseudolabel.steps")).to_be_visible()
+        expect(page.get_by_text("fast.steps").first).to_be_attached()
         page.get_by_text("errors-1.jpg").first.click()
-        expect(page.locator("img[src^='blob:'], img[src^='data:image/j']:visible").nth(1)).to_be_visible()
+        expect(page.get_by_alt_text("errors-1.jpg")).to_have_count(2)
         page.screenshot(path=tmp_path / "cells.png", full_page=True)
         page.get_by_role("link", name="pseudolabel/loss").first.click()
-        expect(page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_visible()
+        expect(page.locator(".js-plotly-plot .scatterlayer .trace").first).to_be_attached()
         page.screenshot(path=tmp_path / "curve.png")

@@ -17,8 +17,10 @@ from daseg.inference.scale import doubt
 from daseg.results import PLAUSIBLE_FRACTION
 
 _THUMBNAIL = 400
-_LEAST_CONFIDENCE = 0.45
-_LEAST_CONNECTED = 0.3
+_LEAST_CONFIDENCE = 0.5
+_BUSY_CONTRAST, _BUSY_CONFIDENCE = 0.07, 0.68
+"""Retinas measure under 0.055. A busier picture passes only if the model is very sure of it."""
+_LEAST_CONNECTED = 0.5
 _TREE_SPAN = 0.25
 """Of the FOV's longer side: a piece of vessel that reaches this far counts as part of a tree."""
 
@@ -63,12 +65,22 @@ class Segmentation:
         sizes = np.bincount(pieces.ravel())[1:]
         return float(sizes[spans > _TREE_SPAN * max(pieces.shape)].sum() / max(1, sizes.sum()))
 
+    @cached_property
+    def busyness(self) -> float:
+        """The mean local contrast of green, at a fixed small size. A retina is smooth but for its vessels."""
+        shape = self.photo.shape_at(256)
+        green = resize(self.photo.pixels[..., 1], shape).astype(np.float32)
+        background = ndimage.gaussian_filter(green, 4)
+        inner = ndimage.binary_erosion(resize_mask(self.photo.fov, shape), iterations=4)
+        return float((np.abs(green - background) / (background + 10))[inner].mean()) if inner.any() else 0.0
+
     def doubts(self) -> list[str]:
         """Why this does not look like a retina's vessel tree, if it does not."""
         density, (low, high) = np.count_nonzero(self._classes) / max(1, self._fov.sum()), PLAUSIBLE_FRACTION
         reasons = {
             f"vessels cover {density:.1%} of it": not 2 * low <= density <= high,
             "the model is unsure of nearly every vessel": self.confidence < _LEAST_CONFIDENCE,
+            "it is too busy for a retina": self.confidence < _BUSY_CONFIDENCE and self.busyness > _BUSY_CONTRAST,
             "what it found forms no tree": self.connected < _LEAST_CONNECTED,
         }
         return [reason for reason, applies in reasons.items() if applies]

@@ -5,7 +5,6 @@ from statistics import fmean
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from daseg.architectures.base import to_probabilities
@@ -15,7 +14,7 @@ from daseg.images.photo import Photo, resize, resize_mask
 from daseg.inference.edges import trimmed
 from daseg.inference.encoding import encode
 from daseg.inference.model import Model, Prediction
-from daseg.inference.resampling import to_native
+from daseg.inference.resampling import resample, to_native
 from daseg.inference.scale import LARGEST, search_scale
 from daseg.inference.tiles import in_tiles
 from daseg.runtime.device import tuned
@@ -40,11 +39,6 @@ def present(
     return encode(pixels / 255, fov, prediction.encoding), fov
 
 
-def resample(maps: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """Bicubic resizing of probabilities (C, h, w)."""
-    return maps if maps.shape[1:] == shape else F.interpolate(maps[None], shape, mode="bicubic")[0].clamp_(0, 1)
-
-
 def vessel_probability(maps: Tensor) -> Tensor:
     """(..., C, h, w) to (..., h, w): any class but background."""
     return maps[..., 0, :, :] if maps.shape[-3] == 1 else 1 - maps[..., 0, :, :]
@@ -61,7 +55,11 @@ class Predictor:
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
         """Probabilities (classes, h, w) at native resolution, over the photo's box."""
-        return to_native(self.working_maps(photo, size).cpu().numpy(), photo.fov.shape)
+        maps = self.working_maps(photo, size).cpu()
+        # The paper's figures were made with a sharper bicubic than Pillow's, which matters from 512 pixels to HRF's.
+        if self.prediction.square:
+            return resample(maps, photo.fov.shape).numpy()
+        return to_native(maps.numpy(), photo.fov.shape)
 
     def size_for(self, photo: Photo) -> int:
         """The working scale: the mean of those that are blended."""

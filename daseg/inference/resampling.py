@@ -6,8 +6,14 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from torch import Tensor
 
 _STRIP_PIXELS = 2**22
+
+
+def resample(maps: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Bicubic resizing of probabilities (classes, h, w), all at once."""
+    return maps if maps.shape[1:] == shape else F.interpolate(maps[None], shape, mode="bicubic")[0].clamp_(0, 1)
 
 
 def native_strips(maps: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
@@ -15,7 +21,7 @@ def native_strips(maps: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarr
     height, width = shape
     if maps.shape[2] > width:
         # Pillow would blur when shrinking, and labels are drawn at pixel centres, not averaged over pixels.
-        yield F.interpolate(torch.from_numpy(maps)[None], shape, mode="bicubic")[0].clamp_(0, 1).numpy()
+        yield resample(torch.from_numpy(maps), shape).numpy()
         return
     pictures, rows, zoom = (
         [Image.fromarray(each) for each in maps],

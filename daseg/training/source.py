@@ -90,6 +90,9 @@ def with_threshold(model: Model, sources: Sequence[Labelled], criterion: str) ->
     """The threshold that is best on the training images. Several classes are decided by their maximum."""
     if model.task.classes > 1:
         return model
-    loaders = [(load, source.size) for source in sources for load in source.train.sample(_THRESHOLD_IMAGES).loaders]
-    histogram = pooled_histogram(model, ((load(), size) for load, size in track(loaders, "threshold")))
-    return model.with_settings(threshold=histogram.best_threshold(criterion))
+    shares = []
+    for source in sources:
+        examples = track(source.train.sample(_THRESHOLD_IMAGES), "threshold")
+        counts = pooled_histogram(model, ((example, source.size) for example in examples)).counts
+        shares.append(counts / counts.sum())  # or the set with the most pixels would decide alone
+    return model.with_settings(threshold=Histogram(np.sum(shares, 0)).best_threshold(criterion))
