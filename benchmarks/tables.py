@@ -170,20 +170,6 @@ def speed() -> Table:
     return Table("", ["", "baseline", "daseg", "portable", "ONNX Runtime"], rows, notes)
 
 
-def scale() -> Table:
-    result = load("scale")
-    rows = [
-        [
-            f"{s['cells']:,}",
-            *(f"{s[name]:.1f} s" for name in ("plan", "resume", "compare", "check_log")),
-            f"{1000 * s['log'] / s['cells']:.0f} ms",
-        ]
-        for s in result["studies"]
-    ]
-    header = ["cells", "plan", "resume", "compare", "find what is logged", "log a cell"]
-    return Table("", header, rows, ["Without the start of the process.", origin(result, timed=True)])
-
-
 def ranking() -> Table:
     result = load("clinic-accuracy")
     rows = [
@@ -231,7 +217,6 @@ TABLES: dict[str, Callable[[], Table]] = {
     **{name: partial(comparison, name) for name in ("ablation", "guards", "directions")},
     "gap": gap,
     "speed": speed,
-    "scale": scale,
     "ranking": ranking,
     "default-model": default_model,
     "clinic-speed": clinic_speed,

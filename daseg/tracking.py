@@ -79,7 +79,7 @@ class Tracker:
         record = self.store.cell(key) if kind == "cells" else self.store.model_record(key)
         if record and not self._broken:
             with self._guarded():
-                self.connect()
+                self._connect()
                 if not self._receipt(key).exists():
                     self._log_record(record)
 
@@ -92,7 +92,7 @@ class Tracker:
         if self._broken:
             return
         with self._guarded():
-            self.connect()
+            self._connect()
             logged, cells = self._logged(), self.store.cells()
             models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
             for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
@@ -111,7 +111,7 @@ class Tracker:
             cause = re.sub(r"://[^/@\s]+@", "://", describe(error))[:200]
             say(f"Not logged to MLflow ({cause}). The results are in the workspace, and the next run will log them.")
 
-    def connect(self) -> None:
+    def _connect(self) -> None:
         if self._experiment:
             return
         _prepare_environment()
