@@ -28,9 +28,8 @@ def commands(command, name: str) -> Iterator[str]:
     for option in command.params:
         is_argument = option.param_type_name == "argument"
         default = "" if option.default in (None, False) else f" Default: {option.default}."
-        choices = f" One of: {', '.join(option.type.choices)}." if hasattr(option.type, "choices") else ""
         spelling = option.name.upper() if is_argument else ", ".join(option.opts)
-        rows.append([spelling + " (required)" * option.required, f"{option.help or ''}{choices}{default}"])
+        rows.append([spelling + " (required)" * option.required, f"{option.help or ''}{default}"])
     options = "\n" + Table("", ["option", "meaning"], rows, text_columns=2).markdown() if rows else ""
     yield f"## {name}\n\n{command.help}\n{options}"
 

@@ -21,7 +21,7 @@ def list_registered() -> None:
 
 
 def new(
-    kind: Kind,
+    kind: Annotated[Kind, Argument(help="method, architecture or dataset.")],
     name: Annotated[str, Argument(help="Lower-case letters, digits and hyphens.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The new folder. Default: daseg-NAME.")] = None,
 ) -> None:

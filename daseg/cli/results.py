@@ -28,7 +28,9 @@ def compare(
     measure: Annotated[
         str, Option("--measure", "--metric", help="dice, auc, mcc, or any other that was scored.")
     ] = "dice",
-    form: Annotated[Format | None, Option("--format", help="Default: by the output's suffix, or terminal.")] = None,
+    form: Annotated[
+        Format | None, Option("--format", help="terminal, markdown, csv or latex. Default: by the output's suffix.")
+    ] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="Write to this file.")] = None,
     arch: Only = None,
     method: Only = None,

@@ -16,7 +16,7 @@ from daseg.datasets.phantoms import make_phantom
 from daseg.errors import DasegError, describe
 from daseg.images.photo import resize
 from daseg.inference.edges import FURTHEST, trimmed
-from daseg.inference.encoding import encode
+from daseg.inference.encoding import encode, without_blanks
 from daseg.inference.model import Model
 from daseg.inference.weights import open_model
 
@@ -38,10 +38,12 @@ class Standalone(nn.Module):
     def forward(self, image: Tensor, zoom: Tensor | None = None) -> Tensor:
         prediction, multiple = self.settings.prediction, self.network.multiple
         height, width = image.shape[2:]
-        encoded = encode(image, (image.amax(1, keepdim=True) > 0).float(), prediction.encoding)
+        fov = (image.amax(1, keepdim=True) > 0).float()
+        encoded = encode(image, fov, prediction.encoding)
         right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
         logits = self.network(nn.functional.pad(encoded, (0, right, 0, below)))
         maps = to_probabilities(logits.narrow(2, 0, height).narrow(3, 0, width))
+        maps = without_blanks(maps, image, fov, prediction.encoding)
         if zoom is None:
             return maps
         distance = prediction.trim * (zoom.clamp(*self.settings.source_zoom) - zoom)

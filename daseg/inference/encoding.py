@@ -43,3 +43,22 @@ def local_mean(images: Tensor, fov: Tensor) -> Tensor:
     coarse = F.conv2d(coarse, taps.view(4, 1, -1, 1), padding=(7, 0), groups=4)
     mean = coarse[:, :3] / coarse[:, 3:].clamp_min(1e-6)
     return F.interpolate(mean, scale_factor=float(_BLOCK), mode="bilinear").narrow(2, 0, height).narrow(3, 0, width)
+
+
+def without_blanks(maps: Tensor, images: Tensor, fov: Tensor, encoding: Encoding) -> Tensor:
+    """Probabilities (N, classes, H, W), set to background in blocks where the picture is one exact colour.
+
+    In local contrast, a burnt-out or blanked area looks like the outside of the FOV, where a network
+    is not trained and may predict anything.
+    """
+    if encoding != "contrast":
+        return maps
+    height, width = images.shape[2:]
+    coded = images[:, :1] + 256 * images[:, 1:2] + 7 * images[:, 2:]
+    # Outside the FOV nothing equals its neighbour, so that the rim is left alone.
+    coded = F.pad(torch.where(fov > 0, coded, torch.nan), (0, _BLOCK, 0, _BLOCK), mode="replicate")
+    same = (coded[..., :-1, :-1] == coded[..., 1:, :-1]) & (coded[..., :-1, :-1] == coded[..., :-1, 1:])
+    blocks = (F.avg_pool2d(same.float(), _BLOCK) > 0.999).float()
+    blank = F.interpolate(blocks, scale_factor=float(_BLOCK)).narrow(2, 0, height).narrow(3, 0, width)
+    kept = maps * (1 - blank)
+    return kept if maps.shape[1] == 1 else torch.cat([kept[:, :1] + blank, kept[:, 1:]], 1)

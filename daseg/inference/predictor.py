@@ -12,7 +12,7 @@ from daseg.errors import DasegError
 from daseg.images.colour import match_colours
 from daseg.images.photo import Photo, resize, resize_mask
 from daseg.inference.edges import trimmed
-from daseg.inference.encoding import encode
+from daseg.inference.encoding import encode, without_blanks
 from daseg.inference.model import Model, Prediction
 from daseg.inference.resampling import resample, to_native
 from daseg.inference.scale import LARGEST, search_scale
@@ -30,13 +30,17 @@ def recoloured(photo: Photo, prediction: Prediction) -> Photo:
     return match_colours(photo, prediction.colour_reference) if prediction.colour_reference else photo
 
 
+def _resized(photo: Photo, shape: tuple[int, int], device: torch.device) -> tuple[Tensor, Tensor]:
+    pixels = torch.from_numpy(resize(photo.pixels, shape)).to(device).permute(2, 0, 1)[None].contiguous()
+    return pixels / 255, torch.from_numpy(resize_mask(photo.fov, shape)).to(device)[None, None].float()
+
+
 def present(
     photo: Photo, shape: tuple[int, int], prediction: Prediction, device: torch.device
 ) -> tuple[Tensor, Tensor]:
     """The network's input (1, 3, *shape), and the FOV (1, 1, *shape)."""
-    pixels = torch.from_numpy(resize(photo.pixels, shape)).to(device).permute(2, 0, 1)[None].contiguous()
-    fov = torch.from_numpy(resize_mask(photo.fov, shape)).to(device)[None, None].float()
-    return encode(pixels / 255, fov, prediction.encoding), fov
+    pixels, fov = _resized(photo, shape, device)
+    return encode(pixels, fov, prediction.encoding), fov
 
 
 def vessel_probability(maps: Tensor) -> Tensor:
@@ -100,13 +104,17 @@ class Predictor:
         return dict(zip(names, maps, strict=False))
 
     def _at(self, photo: Photo, size: int, flips: tuple[tuple[int, ...], ...]) -> Tensor:
-        images, _ = present(photo, working_shape(photo, size, self.prediction), self.prediction, self._network.device)
-        return torch.cat([to_probabilities(self._logits(images.flip(axes))).flip(axes) for axes in flips]).mean(0)
+        shape = working_shape(photo, size, self.prediction)
+        return self._probabilities(*_resized(photo, shape, self._network.device), flips)[0]
 
     def _on_crops(self, crops: Tensor, fov: Tensor) -> Tensor:
         device = self._network.device
-        images = encode(crops.to(device), fov.to(device), self.prediction.encoding)
-        return vessel_probability(to_probabilities(self._logits(images))).cpu()
+        return vessel_probability(self._probabilities(crops.to(device), fov.to(device), FLIPS[:1])).cpu()
+
+    def _probabilities(self, pixels: Tensor, fov: Tensor, flips: tuple[tuple[int, ...], ...]) -> Tensor:
+        images = encode(pixels, fov, self.prediction.encoding)
+        maps = torch.stack([to_probabilities(self._logits(images.flip(axes))).flip(axes) for axes in flips]).mean(0)
+        return without_blanks(maps, pixels, fov, self.prediction.encoding)
 
     def _logits(self, images: Tensor, forward: Callable[[Tensor], Tensor] | None = None) -> Tensor:
         with torch.no_grad(), tuned(images):

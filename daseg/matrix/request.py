@@ -119,6 +119,8 @@ class Config(Options):
         except tomllib.TOMLDecodeError as error:
             hint = " Write Windows paths in single quotes." if "\\" in read_text(path) else ""
             raise DasegError(f"{path} is not valid TOML: {error}.{hint}") from error
+        if not table:
+            raise DasegError(f'{path} is empty. Give it at least a source, as in: source = "drive"')
         table = {key.lower(): value for key, value in table.items()}
         own = {key: table.pop(key) for key in list(table) if key in cls.model_fields}
         runs = own.pop("run", [{}])

@@ -139,6 +139,11 @@ def _batch_norm(
     return y
 
 
+_Routes = dict[object, Callable[..., Tensor | None]]
+_NORM_ROUTES: _Routes = {F.batch_norm: _batch_norm}
+_ALL_ROUTES: _Routes = {**_NORM_ROUTES, F.conv2d: _conv2d, F.conv_transpose2d: _conv_transpose2d}
+
+
 class FoldNarrowLayers(TorchFunctionMode):
     """Reroutes the layers of whichever network is called inside it; the rest run as they are.
 
@@ -147,9 +152,7 @@ class FoldNarrowLayers(TorchFunctionMode):
 
     def __init__(self, convolutions: bool) -> None:
         super().__init__()
-        self.routes: dict[Any, Callable[..., Tensor | None]] = {F.batch_norm: _batch_norm}
-        if convolutions:
-            self.routes[F.conv2d], self.routes[F.conv_transpose2d] = _conv2d, _conv_transpose2d
+        self.routes = _ALL_ROUTES if convolutions else _NORM_ROUTES
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

@@ -53,6 +53,15 @@ def test_flips_make_prediction_symmetric(model, monkeypatch):
     np.testing.assert_allclose(ours, mirrored[..., ::-1], atol=1e-3)
 
 
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_burnt_out_area_is_no_vessel(level):
+    photo = phantom_examples(range(1), Camera(size=600, calibre=9))[0].photo
+    pixels = photo.pixels.copy()
+    pixels[150:400, 150:400] = level
+    model = open_model("wnet-drive").with_prediction(flips=False)
+    assert Predictor(model)(photo.with_pixels(pixels))[0, 165:385, 165:385].max() < 0.01
+
+
 def test_local_contrast_forgets_exposure_and_vignetting():
     photo = phantom_examples(range(1), Camera(size=256))[0].photo
     image, fov = (

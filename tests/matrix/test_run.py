@@ -161,6 +161,8 @@ def test_a_config_file_as_windows_saves_it(run, cli, tmp_path):
     assert (
         cli("run", "--config", tmp_path / "e.toml", *QUICK, "--set", "pseudolabel.steps=3", "--json").cells == expected
     )
+    (tmp_path / "e.toml").write_text("")
+    assert "is empty" in cli.refusal("run", "--config", tmp_path / "e.toml")
     (tmp_path / "e.toml").write_text('metod = "tent"')
     assert "Did you mean 'method'?" in cli.refusal("run", "--config", tmp_path / "e.toml")
 
