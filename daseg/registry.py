@@ -97,17 +97,17 @@ class Registry:
 @cache
 def _fingerprint(loaded: type, base: type) -> str:
     """Taken once per class: what runs is the code as it was imported, whatever is edited meanwhile."""
-    owners = {cls.__module__.partition(".")[0] for cls in loaded.__mro__ if cls not in base.__mro__} - {"daseg"}
-    sources = [source for owner in sorted(owners) for source in _sources(owner, loaded)]
-    return digest(b"\0".join(sources)) if owners else ""
+    outside = [cls for cls in loaded.__mro__ if cls not in base.__mro__ and cls.__module__.partition(".")[0] != "daseg"]
+    return digest(b"\0".join(source for cls in outside for source in _sources(cls))) if outside else ""
 
 
-def _sources(module_name: str, loaded: type) -> list[bytes]:
-    module = import_module(module_name)
-    if folders := getattr(module, "__path__", None):
-        return [path.read_bytes() for folder in folders for path in sorted(Path(folder).rglob("*.py"))]
+def _sources(loaded: type) -> list[bytes]:
+    module = import_module(loaded.__module__)
     if file := getattr(module, "__file__", None):
-        return [Path(file).read_bytes()]
+        # From the file upward: a namespace package's own path depends on how the process was started.
+        depth = loaded.__module__.count(".") + hasattr(module, "__path__")
+        paths = sorted(Path(file).parents[depth - 1].rglob("*.py")) if depth else [Path(file)]
+        return [path.read_bytes() for path in paths]
     # A notebook has no file, but keeps the text of each function.
     try:
         return [inspect.getsource(value).encode() for value in vars(loaded).values() if inspect.isfunction(value)]
