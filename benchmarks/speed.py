@@ -4,7 +4,7 @@ python -m benchmarks.speed
 
 The baseline is the same network in float32, with the default memory layout and allocator, whole
 images, flips one at a time, and scikit-learn over all pixels. `portable` is daseg as it runs on a CPU
-without bfloat16 or AMX.
+without bfloat16.
 """
 
 import json

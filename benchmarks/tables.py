@@ -17,10 +17,9 @@ BASELINE = "source-only"
 
 def origin(result: dict, timed: bool = False) -> str:
     machine = result["machine"]
-    hardware = (
-        f" on {machine['logical_cores']} logical cores of an {machine['cpu']} with AMX" if machine["amx_kernel"] else ""
-    )
-    return f"From: {result['command']}{hardware if timed else ''}."
+    cpu = f"{machine['logical_cores']} logical cores of an {machine['cpu']}"
+    hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu} with {machine['kernel'] or 'no kernel'}"
+    return f"From: {result['command']}{hardware if timed or machine['gpu'] else ''}."
 
 
 def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure: str = "dice") -> list[float]:

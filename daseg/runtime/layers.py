@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from daseg.runtime import amx
+from daseg.runtime import kernel
 from daseg.runtime.folding import as_pointwise, is_doubling
 
 
@@ -12,8 +12,8 @@ def convolve(
     x: Tensor, conv: nn.Conv2d, norm: nn.BatchNorm2d | None = None, relu: bool = False, residual: Tensor | None = None
 ) -> Tensor:
     """`norm(relu(conv(x))) + residual`, leaving out what is not given."""
-    if (norm is not None or not relu) and amx.accepts(x, conv, norm):
-        return amx.layer(x, conv.weight, conv.bias, norm, relu, residual)
+    if (norm is not None or not relu) and kernel.accepts(x, conv, norm):
+        return kernel.layer(x, conv.weight, conv.bias, norm, relu, residual)
     y = conv(x).relu_() if relu else conv(x)
     y = y if norm is None else norm(y)
     return y if residual is None else y + residual
@@ -21,13 +21,15 @@ def convolve(
 
 def halve(x: Tensor) -> Tensor:
     """2×2 max-pooling."""
-    return amx.Halve.apply(x) if amx.is_active(x) and x.shape[2] % 2 == x.shape[3] % 2 == 0 else F.max_pool2d(x, 2)
+    return (
+        kernel.Halve.apply(x) if kernel.is_active(x) and x.shape[2] % 2 == x.shape[3] % 2 == 0 else F.max_pool2d(x, 2)
+    )
 
 
 def enlarge_beside(x: Tensor, conv: nn.ConvTranspose2d, skip: Tensor) -> Tensor:
     """`conv(x)` and `skip`, concatenated."""
     geometry = (conv.stride, conv.padding, conv.output_padding, conv.groups, conv.dilation)
-    fused = amx.is_active(x) and amx.is_plain(conv, nn.ConvTranspose2d) and is_doubling(conv.weight, geometry)
+    fused = kernel.is_active(x) and kernel.is_plain(conv, nn.ConvTranspose2d) and is_doubling(conv.weight, geometry)
     if fused and skip.shape == (x.shape[0], conv.out_channels, 2 * x.shape[2], 2 * x.shape[3]):
-        return amx.Join.apply(amx.layer(x, *as_pointwise(conv.weight, conv.bias)), skip)
+        return kernel.Join.apply(kernel.layer(x, *as_pointwise(conv.weight, conv.bias)), skip)
     return torch.cat([conv(x), skip], 1)

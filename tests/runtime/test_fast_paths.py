@@ -5,12 +5,12 @@ import torch
 from torch import nn
 
 from daseg.architectures.unet import LittleWNet
-from daseg.runtime import amx
+from daseg.runtime import kernel
 from daseg.runtime.device import precision_of
 from daseg.runtime.folding import FoldNarrowLayers
 from daseg.runtime.layers import convolve, enlarge_beside, halve
 
-needs_amx = pytest.mark.skipif(amx.library() is None, reason="no AMX, or no compiler")
+needs_kernel = pytest.mark.skipif(kernel.library() is None, reason="no native bfloat16, or no compiler")
 
 
 def exact(*shape):
@@ -41,7 +41,7 @@ def test_folding_changes_no_output_gradient_or_statistic(training):
     torch.testing.assert_close(folded.state_dict(), plain.state_dict())
 
 
-@needs_amx
+@needs_kernel
 @pytest.mark.parametrize("norm_mode", ["train", "eval", None])
 @pytest.mark.parametrize(
     ("inputs", "outputs", "side", "height", "width"),
@@ -55,7 +55,7 @@ def test_folding_changes_no_output_gradient_or_statistic(training):
         (128, 64, 3, 8, 8),
     ],
 )
-def test_the_amx_layer_matches_pytorch(inputs, outputs, side, height, width, norm_mode):
+def test_the_fused_layer_matches_pytorch(inputs, outputs, side, height, width, norm_mode):
     torch.manual_seed(0)
     conv = nn.Conv2d(inputs, outputs, side, padding=side // 2)
     conv.weight.data = conv.weight.data.bfloat16().float()
@@ -75,14 +75,14 @@ def test_the_amx_layer_matches_pytorch(inputs, outputs, side, height, width, nor
 
     plain = results(norms[0])
     with torch.autocast("cpu", torch.bfloat16):
-        assert amx.accepts(x, conv, norms[1])
+        assert kernel.accepts(x, conv, norms[1])
         assert_near(results(norms[1]), plain)
         with torch.no_grad():
             assert_near([convolve(x, conv, norms[2], bool(norm_mode), residual)], plain[:1])
 
 
-@needs_amx
-def test_amx_pooling_and_joining_match_pytorch():
+@needs_kernel
+def test_the_kernels_pooling_and_joining_match_pytorch():
     torch.manual_seed(0)
     x, skip, weights, conv = (
         exact(2, 24, 6, 10),
@@ -109,7 +109,7 @@ def test_hooks_on_a_layer_are_still_called():
 
 def test_without_a_compiler_there_is_no_kernel_and_no_error(monkeypatch):
     monkeypatch.setattr("shutil.which", lambda _: None)
-    assert amx.library.__wrapped__() is None
+    assert kernel.library.__wrapped__() is None
 
 
 @pytest.mark.parametrize(("native", "precision"), [(True, "bfloat16"), (False, "float32")])

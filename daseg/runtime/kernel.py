@@ -1,7 +1,6 @@
-"""The fused layer of `amx.cpp`: built on first use, where the CPU has AMX and a C++ compiler is found."""
+"""The fused layer of `kernel.cpp`: built on first use, where the CPU has bfloat16 and a C++ compiler is found."""
 
 import ctypes
-import hashlib
 import os
 import shutil
 import subprocess
@@ -16,10 +15,15 @@ from platformdirs import user_cache_path
 from torch import Tensor, nn
 
 from daseg.errors import describe
+from daseg.hashing import make_key
 from daseg.progress import say
 
-_SOURCE = Path(__file__).with_suffix(".cpp")
-_FLAGS = ("-O3", "-std=c++17", "-march=sapphirerapids", "-fopenmp", "-shared", "-fPIC")
+_SOURCES = (Path(__file__).with_suffix(".cpp"), Path(__file__).with_name("products.h"))
+_FLAGS = ("-O3", "-std=c++17", "-fopenmp", "-shared", "-fPIC")
+_UNIT_FLAGS = {
+    "AMX": ("-march=sapphirerapids",),
+    "AVX-512": ("-mavx512bf16", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mfma"),
+}
 _WIDEST = 64
 """Channels. Wider layers keep PyTorch's own kernels busy enough."""
 
@@ -33,16 +37,23 @@ class _Layer(ctypes.Structure):
     ]
 
 
+def unit() -> str | None:
+    """The instructions that this CPU multiplies bfloat16 with."""
+    if torch.cpu._is_amx_tile_supported():
+        return "AMX"
+    return "AVX-512" if torch.cpu._is_avx512_bf16_supported() else None
+
+
 @cache
 def library() -> ctypes.CDLL | None:
-    compiler = shutil.which("c++")
-    wanted = os.environ.get("DASEG_AMX") != "0"
-    if not (wanted and compiler and sys.platform == "linux" and torch.cpu._is_amx_tile_supported()):
+    compiler, instructions = shutil.which("c++"), unit()
+    wanted = os.environ.get("DASEG_KERNEL") != "0"
+    if not (wanted and compiler and instructions and sys.platform == "linux"):
         return None
     try:
-        loaded = ctypes.CDLL(str(_built(compiler)))
+        loaded = ctypes.CDLL(str(_built(compiler, (*_FLAGS, *_UNIT_FLAGS[instructions]))))
     except (OSError, subprocess.CalledProcessError) as error:
-        say(f"The AMX kernel could not be built, so PyTorch's slower ones are used ({describe(error)}).")
+        say(f"The {instructions} kernel could not be built, so PyTorch's slower ones are used ({describe(error)}).")
         return None
     loaded.enable.restype = ctypes.c_bool
     spec, sizes, buffer = [ctypes.POINTER(_Layer)], [ctypes.c_long] * 3, [ctypes.c_void_p]
@@ -51,13 +62,13 @@ def library() -> ctypes.CDLL | None:
     return loaded if loaded.enable() else None
 
 
-def _built(compiler: str) -> Path:
-    digest = hashlib.sha256(_SOURCE.read_bytes() + repr(_FLAGS).encode()).hexdigest()[:16]
-    path = user_cache_path("daseg", ensure_exists=True) / f"amx-{digest}.so"
+def _built(compiler: str, flags: tuple[str, ...]) -> Path:
+    key = make_key([source.read_text(encoding="utf-8") for source in _SOURCES], flags)
+    path = user_cache_path("daseg", ensure_exists=True) / f"kernel-{key}.so"
     if not path.exists():
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             partial = Path(folder, path.name)
-            subprocess.run([compiler, *_FLAGS, str(_SOURCE), "-o", str(partial)], check=True, capture_output=True)
+            subprocess.run([compiler, *flags, _SOURCES[0], "-o", partial], check=True, capture_output=True)
             partial.replace(path)
     return path
 

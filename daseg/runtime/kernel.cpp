@@ -1,4 +1,4 @@
-// Convolution, ReLU, batch norm and a residual as one layer, on Intel's AMX matrix unit.
+// Convolution, ReLU, batch norm and a residual as one layer, on AMX or AVX-512 (see products.h).
 // Images are channels-last bfloat16; parameters are float32, kernels laid out [out][row][column][in].
 //
 // A tile product multiplies 16 rows of 32 values into 16 rows of 16 sums. In a channels-last image
@@ -7,8 +7,6 @@
 
 #include <immintrin.h>
 #include <omp.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -17,10 +15,11 @@
 #include <numeric>
 #include <vector>
 
-using bf16 = uint16_t;
+#include "products.h"
+
 using Floats = std::vector<float>;
 
-struct Layer {  // mirrored in amx.py
+struct Layer {  // mirrored in kernel.py
   int64_t images, height, width, inputs, outputs, side, relu, batch_statistics;
   double eps, momentum;
   float *weight, *bias, *gamma, *beta, *running_mean, *running_var;
@@ -38,17 +37,6 @@ void store(bf16* p, __mmask16 m, __m512 v) { _mm256_mask_storeu_epi16(p, m, (__m
 __m512 at(const float* values, long i) { return _mm512_loadu_ps(values + i); }
 __m512 at(const Floats& values, long i) { return at(values.data(), i); }
 void add_at(Floats& values, long i, __m512 v) { _mm512_storeu_ps(&values[i], at(values, i) + v); }
-// The tile intrinsics do not tell the compiler which memory they touch.
-void fence() { asm volatile("" ::: "memory"); }
-
-struct Tiles {  // all eight at their full size, while this lives
-  Tiles() {
-    alignas(64) uint8_t config[64] = {1};
-    for (int tile = 0; tile < 8; tile++) config[16 + 2 * tile] = 64, config[48 + tile] = 16;
-    asm volatile("ldtilecfg %0" ::"m"(config));
-  }
-  ~Tiles() { _tile_release(); }
-};
 
 // Per-channel values, repeated so that any run of vectors can index them by lane.
 Floats repeated(const float* values, long channels, float otherwise = 0) {
@@ -148,24 +136,6 @@ std::vector<bf16> weight_tiles(const Geometry& g, bool transposed) {
   return tiles;
 }
 
-// The sums of four image rows, 16 groups wide.
-void multiply(const Geometry& g, const bf16* pixels, const bf16* weights, float (&sums)[4][16][16]) {
-  const long stride = 2 * g.group * g.inputs;
-  fence();
-  _tile_zero(0); _tile_zero(1); _tile_zero(2); _tile_zero(3);
-  for (long row = 0; row < g.side; row++)
-    for (long k = 0; k < g.depth; k += 32, weights += 512) {
-      const bf16* p = pixels + row * g.pitch + k;
-      _tile_loadd(7, weights, 64);
-      _tile_loadd(4, p, stride);               _tile_dpbf16ps(0, 4, 7);
-      _tile_loadd(5, p + g.pitch, stride);     _tile_dpbf16ps(1, 5, 7);
-      _tile_loadd(6, p + 2 * g.pitch, stride); _tile_dpbf16ps(2, 6, 7);
-      _tile_loadd(4, p + 3 * g.pitch, stride); _tile_dpbf16ps(3, 4, 7);
-    }
-  _tile_stored(0, sums[0], 64); _tile_stored(1, sums[1], 64); _tile_stored(2, sums[2], 64); _tile_stored(3, sums[3], 64);
-  fence();
-}
-
 // y = relu(x * weight + bias) · scale + shift + residual. Returns the sums of y and y² if `measure`.
 template <bool measure>
 Sums convolve(const Layer& l, bool transposed, const bf16* x, const float* scale, const float* shift,
@@ -174,10 +144,11 @@ Sums convolve(const Layer& l, bool transposed, const bf16* x, const float* scale
   const std::vector<bf16> weights = weight_tiles(g, transposed);
   const Floats biases = repeated(l.bias, l.outputs), scales = repeated(scale, l.outputs, 1), shifts = repeated(shift, l.outputs);
   const __m512 floor = _mm512_set1_ps(l.relu ? 0 : -INFINITY);
+  const Window window{g.side, g.depth, g.pitch, g.group * g.inputs};
   Sums sums(l.outputs);
 #pragma omp parallel
   {
-    Tiles tiles;
+    [[maybe_unused]] Unit unit;
     std::vector<bf16> rows((STRIP + 2) * g.pitch);
     Floats first(16 * g.blocks), second(16 * g.blocks);
     alignas(64) float products[4][16][16];
@@ -188,9 +159,9 @@ Sums convolve(const Layer& l, bool transposed, const bf16* x, const float* scale
       for (long row = 0; row < count; row += 4)
         for (long left = 0; left < g.width; left += 16 * g.group)
           for (long block = 0; block < g.blocks; block++) {
-            multiply(g, &rows[row * g.pitch + left * g.inputs], &weights[block * weights.size() / g.blocks], products);
-            const __m512 bias = at(biases, 16 * block), a = at(scales, 16 * block), b = at(shifts, 16 * block);
             const long step = g.group * g.outputs, groups = std::min(16L, ceil_div(g.width - left, g.group));
+            multiply(window, groups, &rows[row * g.pitch + left * g.inputs], &weights[block * weights.size() / g.blocks], products);
+            const __m512 bias = at(biases, 16 * block), a = at(scales, 16 * block), b = at(shifts, 16 * block);
             const __mmask16 full = g.lanes(left, block), last = g.lanes(left + (groups - 1) * g.group, block);
             __m512 sum = {}, squares = {};
             for (long r = 0; r < std::min(4L, count - row); r++) {
@@ -245,11 +216,11 @@ void gradient_tile(const Geometry& g, const bf16* dz, long image, long row, long
 void weight_gradient(const Layer& l, const bf16* x, const bf16* dz, float* result) {
   const Geometry g(l);
   const long half = STRIP / 2, depth = 16 * ceil_div(g.depth, 16), plane = 16 * g.blocks * depth;
-  const long stride = 4 * g.group * g.inputs;
+  const Window window{g.side, depth, g.pitch, g.group * g.inputs};
   std::vector<Floats> threads(omp_get_max_threads(), Floats(3 * plane));
 #pragma omp parallel
   {
-    Tiles tiles;
+    [[maybe_unused]] Unit unit;
     std::vector<bf16> rows((STRIP + 2) * g.pitch);
     std::vector<uint32_t> pairs((half + 2) * g.pitch), gradients(half * g.columns * 256);
 #pragma omp for schedule(static)
@@ -262,22 +233,9 @@ void weight_gradient(const Layer& l, const bf16* x, const bf16* dz, float* resul
         for (long row = 0, tile = 0; row < half; row++)
           for (long left = 0; left < g.width; left += 16 * g.group)
             gradient_tile(g, dz, image, top + row, left, block, &gradients[256 * tile++]);
-        fence();
-        for (long k = 0; k < depth; k += 16) {
-          float* sums = &threads[omp_get_thread_num()][16 * block * depth + k];
-          _tile_loadd(0, sums, 4 * depth); _tile_loadd(1, sums + plane, 4 * depth); _tile_loadd(2, sums + 2 * plane, 4 * depth);
-          for (long row = 0, tile = 0; row < half; row++)
-            for (long left = 0; left < g.width; left += 16 * g.group) {
-              const uint32_t* p = &pairs[row * g.pitch + left * g.inputs + k];
-              _tile_loadd(7, &gradients[256 * tile++], 64);
-              _tile_loadd(4, p, stride); _tile_dpbf16ps(0, 7, 4);
-              if (g.side == 1) continue;
-              _tile_loadd(5, p + g.pitch, stride);     _tile_dpbf16ps(1, 7, 5);
-              _tile_loadd(6, p + 2 * g.pitch, stride); _tile_dpbf16ps(2, 7, 6);
-            }
-          _tile_stored(0, sums, 4 * depth); _tile_stored(1, sums + plane, 4 * depth); _tile_stored(2, sums + 2 * plane, 4 * depth);
-        }
-        fence();
+        float* sums = &threads[omp_get_thread_num()][16 * block * depth];
+        for (long k = 0; k < depth; k += 16)
+          accumulate(window, half, ceil_div(g.width, g.group), &pairs[k], gradients.data(), sums + k, plane);
       }
     }
   }
@@ -293,8 +251,7 @@ void weight_gradient(const Layer& l, const bf16* x, const bf16* dz, float* resul
 
 extern "C" {
 
-// Linux hands out the tile registers on request (ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA).
-bool enable() { return syscall(SYS_arch_prctl, 0x1023, 18) == 0; }
+bool enable() { return claim_unit(); }
 
 // `activation` keeps what the norm reads, for the backward pass or the batch's statistics; without it
 // the layer is one pass. `statistics` receives the mean and the inverse deviation that were used.
