@@ -10,8 +10,10 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import save
-from daseg.matrix.request import Config, Request
+from daseg.matrix.config import Config
+from daseg.matrix.request import Request
 from daseg.reports.comparison import comparisons
+from daseg.reports.comparison_tables import tables_of
 from daseg.results import Cell
 from daseg.store import Store
 from daseg.workbench import Workbench
@@ -29,7 +31,7 @@ def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more:
     if failed := [cell.error for cell in cells if cell.error]:
         raise SystemExit(f"Nothing recorded: {failed[0]}")
     studies = comparisons(cells, store)
-    for table in (table for study in studies for table in study.tables()):
+    for table in (table for study in studies for table in tables_of(study)):
         table.show()
     rows = [row_of(cell.flat()) | {"label": cell.method_label, "threads": cell.provenance.threads} for cell in cells]
     save(name, command, cells=rows, comparison=[row for study in studies for row in study.records()], **more)

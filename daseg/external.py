@@ -16,7 +16,7 @@ from daseg.registry import METHODS
 from daseg.reports.table import Table, percent
 from daseg.results import ORACLE, Cell
 from daseg.store import Store
-from daseg.tracking import Tracker
+from daseg.tracking.tracker import Tracker
 
 
 @dataclass

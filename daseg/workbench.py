@@ -17,7 +17,7 @@ from daseg.reports.trials import grids
 from daseg.results import BASELINE, Cell
 from daseg.runtime.device import choose_device, precision_of
 from daseg.store import Store
-from daseg.tracking import Tracker
+from daseg.tracking.tracker import Tracker
 
 
 @dataclass

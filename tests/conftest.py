@@ -5,7 +5,7 @@ import pytest
 from hypothesis import settings
 
 from daseg.datasets.phantoms import Camera, write_phantoms
-from daseg.testing import phantom_model
+from daseg.testing.miniature import phantom_model
 from tests.support.commands import QUICK, Cli
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
@@ -45,8 +45,8 @@ def private_home(tmp_path, monkeypatch):
 def no_tracking(request, monkeypatch):
     """Creating MLflow's database takes seconds, so only tests marked `tracking` do."""
     if "tracking" not in request.keywords:
-        monkeypatch.setattr("daseg.tracking.Tracker.log_job", lambda *_: None)
-        monkeypatch.setattr("daseg.tracking.Tracker.sync", lambda *_: None)
+        monkeypatch.setattr("daseg.tracking.tracker.Tracker.log_job", lambda *_: None)
+        monkeypatch.setattr("daseg.tracking.tracker.Tracker.sync", lambda *_: None)
 
 
 @pytest.fixture

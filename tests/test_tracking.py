@@ -7,7 +7,8 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from daseg.store import Store
-from daseg.tracking import EXPERIMENT, RUNS_PAGE, local_uri, ui_command
+from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
+from daseg.tracking.tracker import EXPERIMENT
 from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
 
 pytestmark = pytest.mark.tracking

@@ -47,6 +47,7 @@ def compare(
     """Tabulate methods against targets, with intervals and tests."""
     from daseg.atomic import write_atomically
     from daseg.reports.comparison import comparisons
+    from daseg.reports.comparison_tables import tables_of
     from daseg.reports.table import as_csv
     from daseg.reports.trials import select
     from daseg.store import Store
@@ -58,7 +59,7 @@ def compare(
 
         added = Workbench.open(data, workspace, device, workers).run_controls(cells)
     studies = comparisons([*{cell.key: cell for cell in cells + added}.values()], store, measure)
-    tables = [table for study in studies for table in study.tables()]
+    tables = [table for study in studies for table in tables_of(study)]
     form = form or (_BY_SUFFIX.get(output.suffix.lower(), Format.markdown) if output else Format.terminal)
     if form == Format.terminal and not output:
         for table in tables:

@@ -12,8 +12,8 @@ from typer import Argument, Exit, Option
 from daseg.cli import options
 
 if TYPE_CHECKING:
+    from daseg.matrix.config import Config
     from daseg.matrix.plan import Plan
-    from daseg.matrix.request import Config
     from daseg.results import Cell
     from daseg.workbench import Workbench
 
@@ -40,7 +40,8 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Train on a source, adapt to each target, and score."""
-    from daseg.matrix.request import Config, merged_request
+    from daseg.matrix.config import Config
+    from daseg.matrix.request import merged_request
     from daseg.workbench import Workbench
 
     given = _given(arch=arch, method=method, source=source, targets=targets, seeds=seeds, recipe=recipe)
@@ -67,7 +68,7 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Run one of the papers' tables, and print ours beside it."""
-    from daseg.matrix.request import Config
+    from daseg.matrix.config import Config
     from daseg.progress import say
     from daseg.reports.table import Table, duration
     from daseg.reproduce import plan_present, table_file, table_files
@@ -124,8 +125,9 @@ def _show_jobs(bench: Workbench, plans: Sequence[Plan], as_json: bool) -> None:
 
 
 def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, as_json: bool, each_run: bool) -> None:
+    from daseg.reports.config_tables import config_tables
     from daseg.reports.run_table import run_tables
-    from daseg.reproduce import config_tables, published_figures
+    from daseg.reproduce import published_figures
 
     results = [bench.run(plan) for plan in plans]
     cells = [*{cell.key: cell for result in results for cell in result}.values()]

@@ -10,8 +10,10 @@ from daseg.cli import options
 
 def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open the workspace's runs in MLflow, on 127.0.0.1."""
+    from daseg.places import LOOPBACK
     from daseg.store import Store
-    from daseg.tracking import LOOPBACK, RUNS_PAGE, Tracker, local_uri, ui_command
+    from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
+    from daseg.tracking.tracker import Tracker
 
     store = Store(workspace).require()
     Tracker(store, local_uri(store)).sync()

@@ -13,7 +13,7 @@ from daseg.datasets.catalog import Found
 from daseg.datasets.loading import Sample
 from daseg.errors import DasegError
 from daseg.images.overlay import png, prediction_overlay, shrunk
-from daseg.images.photo import Example, resize_mask, spread
+from daseg.images.photo import resize_mask, spread
 from daseg.progress import track
 
 _TILE, _COLUMNS, _MOST_TILES = 240, 6, 60
@@ -59,7 +59,7 @@ def _tile(sample: Sample) -> Image.Image:
     pixels = photo.uncrop(photo.pixels)
     if sample.label:
         labels = sample.labels(photo)
-        classes = Example(photo, labels).vessels.astype(np.uint8) if len(labels) == 1 else labels.argmax(0)
+        classes = labels[0].astype(np.uint8) if len(labels) == 1 else labels.argmax(0)
         classes[:, : classes.shape[1] // 2] = 0
         pixels = prediction_overlay(pixels, classes)
     small = np.array(shrunk(pixels, _TILE - 4))

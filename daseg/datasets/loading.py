@@ -19,7 +19,7 @@ from daseg.hashing import digest
 from daseg.images.decode import decode, size_text
 from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov
-from daseg.images.labels import to_artery_vein, to_fov, to_vessels
+from daseg.images.labels import any_vessel, to_artery_vein, to_fov, to_vessels
 from daseg.images.photo import Example, Lazy, PackedPhoto, Photo, spread
 from daseg.tasks import Task
 from daseg.versions import RESULTS_VERSION
@@ -91,9 +91,8 @@ class Sample:
         notes = []
         if self.label:
             labels, inverted = self._labels(fov)
-            vessels = labels[0] if len(labels) == 1 else ~labels[0]
             notes += ["is drawn dark on white, and was inverted"] if inverted else []
-            notes += [] if (vessels & fov).any() else ["marks no vessel"]
+            notes += [] if (any_vessel(labels) & fov).any() else ["marks no vessel"]
         return Inspection(digest(pixels[::4, ::4].tobytes()), np.packbits(fov), notes)
 
     def _fov(self, pixels: np.ndarray) -> np.ndarray:

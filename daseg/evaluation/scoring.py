@@ -8,13 +8,14 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from daseg.evaluation.protocols import Protocol
+from daseg.images.labels import any_vessel
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
 from daseg.metrics.confusion import Confusion
 from daseg.metrics.histogram import Histogram
 from daseg.metrics.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
 from daseg.metrics.shape import cal, cl_dice, thin_confusion, tolerant_truth
-from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
+from daseg.tasks import ARTERY, UNCERTAIN, VEIN
 
 Scores = dict[str, float | None]
 """None where a measure is undefined, such as AUC with no vessel in the labels."""
@@ -76,14 +77,14 @@ def _summarise_artery_vein(maps: np.ndarray, truth: Truth) -> Summary:
     frame = confusion_matrix(photo.uncrop(predicted)[where], classes[where], 4)
     sure = fov & ~labels[UNCERTAIN]
     matrix = confusion_matrix(predicted[sure], classes[photo.box][sure], 4)
-    lines = skeletonize(~labels[BACKGROUND]) & sure
+    lines = skeletonize(any_vessel(labels)) & sure
     right = (maps[ARTERY][lines] > maps[VEIN][lines]) == labels[ARTERY][lines]
     measures = {
         "weighted_f1": weighted_f1(frame),
         "mcc": multiclass_mcc(frame),
         "centreline_accuracy": float(right.mean()) if right.size else math.nan,
     }
-    histogram = Histogram.of(vessel_map(maps), ~labels[BACKGROUND], fov)
+    histogram = Histogram.of(vessel_map(maps), any_vessel(labels), fov)
     return Summary([one_against_rest(matrix, index) for index in (ARTERY, VEIN)], measures, histogram)
 
 

@@ -7,6 +7,11 @@ from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 _EMPTY_BELOW = 32
 
 
+def any_vessel(labels: np.ndarray) -> np.ndarray:
+    """Boolean labels (classes, H, W) to the mask of every class but background."""
+    return labels[0] if len(labels) == 1 else ~labels[BACKGROUND]
+
+
 def to_mask(pixels: np.ndarray) -> np.ndarray:
     """True where the picture is more than halfway from its background to its brightest value."""
     level = np.maximum(np.maximum(pixels[..., 0], pixels[..., 1]), pixels[..., 2])

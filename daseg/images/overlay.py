@@ -5,6 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
+from daseg.images.labels import any_vessel
 from daseg.tasks import ARTERY, VEIN
 
 HIT, FALSE, MISSED, SWAPPED = (255, 255, 255), (230, 159, 0), (86, 180, 233), (204, 121, 167)
@@ -30,7 +31,7 @@ def prediction_overlay(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
 def error_overlay(pixels: np.ndarray, predicted: np.ndarray, labels: np.ndarray, fov: np.ndarray) -> np.ndarray:
     """On the darkened green channel. `predicted` holds classes; `labels` is (classes, H, W)."""
     picture = np.repeat(pixels[..., 1:2] // 2, 3, axis=2)
-    found, truth = (predicted > 0) & fov, (labels[0] if len(labels) == 1 else ~labels[0]) & fov
+    found, truth = (predicted > 0) & fov, any_vessel(labels) & fov
     picture[found & truth], picture[found & ~truth], picture[truth & ~found] = HIT, FALSE, MISSED
     if len(labels) > 1:
         picture[((predicted == ARTERY) & labels[VEIN]) | ((predicted == VEIN) & labels[ARTERY])] = SWAPPED

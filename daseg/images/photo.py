@@ -9,6 +9,7 @@ from PIL import Image
 
 from daseg.images.decode import decode
 from daseg.images.fov import derive_fov
+from daseg.images.labels import any_vessel
 
 T = TypeVar("T")
 
@@ -81,8 +82,7 @@ class Example(NamedTuple):
 
     @property
     def vessels(self) -> np.ndarray:
-        first = self.labels[0] > 0.5
-        return first if len(self.labels) == 1 else ~first
+        return any_vessel(self.labels > 0.5)
 
 
 class Lazy(Sequence[T]):

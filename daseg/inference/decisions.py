@@ -1,13 +1,18 @@
 """From probabilities (classes, H, W) to classes."""
 
+from typing import TypeVar
+
 import numpy as np
+from torch import Tensor
 
 from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 
+Maps = TypeVar("Maps", np.ndarray, Tensor)
 
-def vessel_map(maps: np.ndarray) -> np.ndarray:
-    """The probability of any class but background."""
-    return maps[0] if len(maps) == 1 else 1 - maps[BACKGROUND]
+
+def vessel_map(maps: Maps) -> Maps:
+    """(..., classes, H, W) to the probability (..., H, W) of any class but background."""
+    return maps[..., 0, :, :] if maps.shape[-3] == 1 else 1 - maps[..., BACKGROUND, :, :]
 
 
 def decide(maps: np.ndarray, threshold: float) -> np.ndarray:

@@ -35,14 +35,18 @@ def local_contrast(images: Tensor, fov: Tensor) -> Tensor:
 
 def local_mean(images: Tensor, fov: Tensor) -> Tensor:
     """A Gaussian mean over the FOV's pixels alone, computed on a coarse grid."""
-    height, width = images.shape[2:]
     masked = F.pad(torch.cat([images * fov, fov], 1), (0, _BLOCK - 1, 0, _BLOCK - 1))
     coarse = F.avg_pool2d(masked, _BLOCK)
     taps = torch.exp(-0.5 * (torch.arange(-7, 8, device=images.device) / _SIGMA_IN_BLOCKS) ** 2).repeat(4, 1)
     coarse = F.conv2d(coarse, taps.view(4, 1, 1, -1), padding=(0, 7), groups=4)
     coarse = F.conv2d(coarse, taps.view(4, 1, -1, 1), padding=(7, 0), groups=4)
     mean = coarse[:, :3] / coarse[:, 3:].clamp_min(1e-6)
-    return F.interpolate(mean, scale_factor=float(_BLOCK), mode="bilinear").narrow(2, 0, height).narrow(3, 0, width)
+    return _from_blocks(mean, images, "bilinear")
+
+
+def _from_blocks(blocks: Tensor, like: Tensor, mode: str) -> Tensor:
+    pixels = F.interpolate(blocks, scale_factor=float(_BLOCK), mode=mode)
+    return pixels.narrow(2, 0, like.shape[2]).narrow(3, 0, like.shape[3])
 
 
 def without_blanks(maps: Tensor, images: Tensor, fov: Tensor, encoding: Encoding) -> Tensor:
@@ -53,12 +57,10 @@ def without_blanks(maps: Tensor, images: Tensor, fov: Tensor, encoding: Encoding
     """
     if encoding != "contrast":
         return maps
-    height, width = images.shape[2:]
     coded = images[:, :1] + 256 * images[:, 1:2] + 7 * images[:, 2:]
     # Outside the FOV nothing equals its neighbour, so that the rim is left alone.
     coded = F.pad(torch.where(fov > 0, coded, torch.nan), (0, _BLOCK, 0, _BLOCK), mode="replicate")
     same = (coded[..., :-1, :-1] == coded[..., 1:, :-1]) & (coded[..., :-1, :-1] == coded[..., :-1, 1:])
-    blocks = (F.avg_pool2d(same.float(), _BLOCK) > 0.999).float()
-    blank = F.interpolate(blocks, scale_factor=float(_BLOCK)).narrow(2, 0, height).narrow(3, 0, width)
+    blank = _from_blocks((F.avg_pool2d(same.float(), _BLOCK) > 0.999).float(), images, "nearest")
     kept = maps * (1 - blank)
     return kept if maps.shape[1] == 1 else torch.cat([kept[:, :1] + blank, kept[:, 1:]], 1)

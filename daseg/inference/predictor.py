@@ -11,6 +11,7 @@ from daseg.architectures.base import to_probabilities
 from daseg.errors import DasegError
 from daseg.images.colour import match_colours
 from daseg.images.photo import Photo, resize, resize_mask
+from daseg.inference.decisions import vessel_map
 from daseg.inference.edges import trimmed
 from daseg.inference.encoding import encode, without_blanks
 from daseg.inference.model import Model, Prediction
@@ -41,11 +42,6 @@ def present(
     """The network's input (1, 3, *shape), and the FOV (1, 1, *shape)."""
     pixels, fov = _resized(photo, shape, device)
     return encode(pixels, fov, prediction.encoding), fov
-
-
-def vessel_probability(maps: Tensor) -> Tensor:
-    """(..., C, h, w) to (..., h, w): any class but background."""
-    return maps[..., 0, :, :] if maps.shape[-3] == 1 else 1 - maps[..., 0, :, :]
 
 
 class Predictor:
@@ -96,9 +92,7 @@ class Predictor:
         def forward(tile: Tensor) -> Tensor:
             maps = self._network.inner_maps(tile)
             names[:] = maps
-            return torch.stack(
-                [vessel_probability(to_probabilities(each)) for each in maps.values()] or [tile[:, 0]], 1
-            )
+            return torch.stack([vessel_map(to_probabilities(each)) for each in maps.values()] or [tile[:, 0]], 1)
 
         maps = to_native(self._logits(images, forward)[0].contiguous().cpu().numpy(), photo.fov.shape)
         return dict(zip(names, maps, strict=False))
@@ -109,7 +103,7 @@ class Predictor:
 
     def _on_crops(self, crops: Tensor, fov: Tensor) -> Tensor:
         device = self._network.device
-        return vessel_probability(self._probabilities(crops.to(device), fov.to(device), FLIPS[:1])).cpu()
+        return vessel_map(self._probabilities(crops.to(device), fov.to(device), FLIPS[:1])).cpu()
 
     def _probabilities(self, pixels: Tensor, fov: Tensor, flips: tuple[tuple[int, ...], ...]) -> Tensor:
         images = encode(pixels, fov, self.prediction.encoding)

@@ -15,6 +15,7 @@ from daseg.experiment.execute import execute
 from daseg.experiment.jobs import Job, ModelJob
 from daseg.matrix.plan import Plan
 from daseg.matrix.runner import Outcomes, Resources, inherited
+from daseg.places import LOOPBACK
 from daseg.progress import progress_hidden, say
 from daseg.registry import ARCHITECTURES, METHODS
 from daseg.results import Origin
@@ -22,7 +23,6 @@ from daseg.runtime.device import choose_device
 from daseg.store import Store
 from daseg.versions import daseg_version
 
-_LOOPBACK = "127.0.0.1"
 _PATIENCE_SECONDS = 600
 """For the first worker, which may be waiting in a batch queue."""
 
@@ -65,9 +65,9 @@ def _client(resources: Resources) -> Iterator[Client]:
         LocalCluster(
             n_workers=resources.workers,
             threads_per_worker=1,
-            host=_LOOPBACK,
-            dashboard_address=f"{_LOOPBACK}:0",
-            worker_dashboard_address=f"{_LOOPBACK}:0",
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,
             silence_logs=logging.CRITICAL,

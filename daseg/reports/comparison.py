@@ -1,4 +1,4 @@
-"""The methods × targets comparison of one study."""
+"""The methods × targets comparison of one study: means, gains, intervals and tests."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +9,6 @@ import numpy as np
 
 from daseg.errors import unknown_name
 from daseg.reports.statistics import half_interval, holm, subject_weights, two_sided_p, weighted_measure
-from daseg.reports.table import MISSING, Table, duration, measure_name, percent
 from daseg.reports.trials import Grid, Trial, grids
 from daseg.results import BASELINE, ORACLE, Cell
 from daseg.store import Store
@@ -32,18 +31,6 @@ class Estimate:
     """Holm-corrected over the whole table."""
     status: str = "ok"
 
-    def text(self, usual_seeds: int) -> str:
-        if self.value is None:
-            return MISSING if self.status == "ok" else self.status
-        text = percent(self.value) + (f" ±{percent(self.interval)}" if self.interval is not None else "")
-        if self.gain is not None:
-            text += f" ({percent(self.gain, signed=True)}{'*' * (self.p is not None and self.p < ALPHA)})"
-        return (
-            text
-            + (f" [{self.seeds}]" if self.seeds != usual_seeds else "")
-            + ("" if self.status == "ok" else f" {self.status}")
-        )
-
 
 @dataclass
 class Row:
@@ -65,8 +52,8 @@ class Row:
 class Comparison:
     def __init__(self, grid: Grid, store: Store | None = None, measure: str = "dice") -> None:
         self.grid, self.store, self.measure = grid, store, measure
-        self._images = {target: grid.shared_images(target) for target in grid.targets}
-        self.others = [target for target in grid.targets if target not in grid.own and self._images[target]]
+        self.images = {target: grid.shared_images(target) for target in grid.targets}
+        self.others = [target for target in grid.targets if target not in grid.own and self.images[target]]
         self._resampled: dict[str, np.ndarray] = {}
         self._weights: dict[str, np.ndarray | None] = {}
         self.rows = sorted(map(self._row, grid.trials), key=self._rank)
@@ -91,7 +78,7 @@ class Comparison:
         return next((row.method for row in self.rows if row.kind == "method" and row.method != BASELINE), None)
 
     def _values(self, method: str, target: str) -> dict[int, float]:
-        ids = None if method == ORACLE else self._images[target]
+        ids = None if method == ORACLE else self.images[target]
         scores = {
             seed: trial.score(self.measure, ids, self.store) for seed, trial in self.grid.at(method, target).items()
         }
@@ -112,15 +99,11 @@ class Comparison:
                 values[t][seed] - self._values(BASELINE, t).get(seed, np.nan) for t in covered for seed in seeds
             )
         mean.status = "collapsed" if any(by_target[target].status == "collapsed" for target in covered) else "ok"
-        costs = [
-            t.first.seconds.get("adapt", 0) + t.first.seconds.get("source", 0)
-            for s in grid.trials[method].values()
-            for t in s.values()
-        ]
+        costs = [t.first.seconds.get("adapt", 0) + t.first.seconds.get("source", 0) for t in grid.trials_of(method)]
         return Row(method, by_target, mean, len(covered), fmean(costs), kind)
 
     def _estimate(self, method: str, target: str, values: dict[int, float], kind: str) -> Estimate:
-        trials, ids = self.grid.at(method, target), self._images[target]
+        trials, ids = self.grid.at(method, target), self.images[target]
         status = next(
             (s for s in ("failed", "collapsed", "unscored") if any(t.status == s for t in trials.values())), "ok"
         )
@@ -155,88 +138,6 @@ class Comparison:
         if not trial.first.methods:
             self._resampled[trial.first.key] = draws
         return draws
-
-    def table(self) -> Table:
-        targets, own = self.grid.targets, self.grid.own
-        seeds = max((each.seeds for row in self.rows for each in row.by_target.values()), default=0)
-        others = [target for target in targets if target not in own]
-        header = ["method", *others, "mean", "worst", "harmed", *(f"{t} (own)" for t in targets if t in own), "cost"]
-        table = Table(f"{measure_name(self.measure)} (%): {self.grid.study.title}", header, notes=self._notes(seeds))
-        for row in self.rows:
-            cells = {target: row.by_target.get(target, Estimate()).text(seeds) for target in targets}
-            sign = -1 if self.measure == "fdr" else 1
-            gains = row.gains(self.others)
-            worst = min(gains, key=lambda target: sign * gains[target], default=None)
-            partial = f" ({row.covered} of {len(self.others)})" if 0 < row.covered < len(self.others) else ""
-            table.rows.append(
-                [
-                    row.method + {"oracle": " (oracle)†", "external": "‡"}.get(row.kind, ""),
-                    *(cells[target] for target in others),
-                    row.mean.text(seeds) + partial,
-                    f"{worst} {percent(gains[worst], signed=True)}" if worst else MISSING,
-                    f"{sum(sign * gain < 0 for gain in gains.values())} of {len(gains)}" if gains else MISSING,
-                    *(cells[target] for target in targets if target in own),
-                    duration(row.seconds) if row.kind == "method" and row.method != BASELINE else MISSING,
-                ]
-            )
-        return table
-
-    def _notes(self, seeds: int) -> list[str]:
-        kinds = {row.kind for row in self.rows}
-        uneven = any(each.seeds not in (0, seeds) for row in self.rows for each in row.by_target.values())
-        trimmed = [
-            target
-            for target, ids in self._images.items()
-            if any(
-                len(t.images) > len(ids)
-                for m in self.grid.trials
-                if m != ORACLE
-                for t in self.grid.at(m, target).values()
-            )
-        ]
-        notes = {
-            f"Mean of {seeds} seeds ± its 95% interval." if seeds > 1 else "One seed.": True,
-            "In square brackets: the number of seeds, where fewer.": uneven,
-            "In parentheses: the gain over source-only with the same seeds.": len(self.rows) > 1,
-            f"*p < {ALPHA} by a paired bootstrap over subjects, Holm-corrected for {self.tests} tests.": self.tests,
-            "Cost: time to adapt to one target.": self.best,
-            "†Trained on the target's labels and scored on its test split alone: not ranked.": "oracle" in kinds,
-            "‡Made elsewhere, from unknown training data: not ranked.": "external" in kinds,
-            "The best threshold uses the target's labels: every figure here is an oracle.": self.measure
-            == "oracle_dice",
-            f"Scored on the images that all rows share: {', '.join(trimmed)}.": trimmed,
-            f"{self.grid.outdated} older results left out: their code or data has changed since.": self.grid.outdated,
-        }
-        return [note for note, applies in notes.items() if applies]
-
-    def gap_table(self) -> Table | None:
-        """Each target's distance from a model trained on it, split into what a threshold could mend and the rest."""
-        header = ["target", "method", "images", "Dice", "best threshold†", "target-trained†", "calibration", "ranking"]
-        table = Table("Where the gap lies (%)", header, text_columns=2)
-        table.notes = ["On the target's test split. †Oracles: they use its labels."]
-        for target in self.grid.trials.get(ORACLE, {}):
-            ids = self.grid.shared_images(target, with_oracle=True)
-            for method in filter(None, (BASELINE, self.best)):
-                parts = [
-                    [trial.score(measure, ids, self.store) for trial in self.grid.at(name, target).values()]
-                    for name, measure in ((method, "dice"), (method, "oracle_dice"), (ORACLE, "dice"))
-                ]
-                if all(part and None not in part for part in parts) and self.grid.sample(method).scores.get(
-                    "oracle_dice"
-                ):
-                    dice, best, ceiling = (fmean(each or 0 for each in part) for part in parts)
-                    table.rows.append(
-                        [
-                            target,
-                            method,
-                            str(len(ids)),
-                            *map(percent, (dice, best, ceiling, best - dice, ceiling - best)),
-                        ]
-                    )
-        return table if table.rows else None
-
-    def tables(self) -> list[Table]:
-        return [self.table(), *filter(None, [self.gap_table()])]
 
     def records(self) -> list[dict[str, Any]]:
         """One per method and target, with scores as fractions."""

@@ -12,6 +12,7 @@ from daseg.images.overlay import FALSE, HIT, MISSED, SWAPPED
 from daseg.progress import track
 from daseg.reports import figures
 from daseg.reports.comparison import Comparison, comparisons
+from daseg.reports.comparison_tables import tables_of
 from daseg.reports.gallery import RANKS_SAMPLED, Picture, look_again
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
@@ -52,7 +53,7 @@ def _section(comparison: Comparison, store: Store, prefix: Path) -> Section:
     grid = comparison.grid
     legend = {"found": HIT, "false": FALSE, "missed": MISSED}
     legend |= {"artery and vein swapped": SWAPPED} if TASKS[grid.study.task].classes > 1 else {}
-    section = Section(grid.study.title, comparison.tables(), legend)
+    section = Section(grid.study.title, tables_of(comparison), legend)
     methods = [row.method for row in comparison.rows if row.kind != "oracle"][:_MOST_CURVES]
     histograms, widths = {}, {}
     for target in track([each for each in grid.targets if grid.shared_images(each)], "report"):

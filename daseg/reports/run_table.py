@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from daseg.evaluation.protocols import PROTOCOLS
-from daseg.matrix.request import Published
+from daseg.matrix.config import Published
 from daseg.reports.table import MISSING, Table, measure_name, percent
 from daseg.reports.trials import Grid, Trial, grids
 from daseg.results import BASELINE, Cell

@@ -95,8 +95,11 @@ class Grid:
     def at(self, method: str, target: str) -> dict[int, Trial]:
         return self.trials.get(method, {}).get(target, {})
 
+    def trials_of(self, method: str) -> list[Trial]:
+        return [trial for by_seed in self.trials[method].values() for trial in by_seed.values()]
+
     def sample(self, method: str) -> Cell:
-        return next(trial for by_seed in self.trials[method].values() for trial in by_seed.values()).first
+        return self.trials_of(method)[0].first
 
     def baseline(self, trial: Trial) -> Trial | None:
         return self.at(BASELINE, trial.first.target).get(trial.first.seed)

@@ -19,7 +19,7 @@ from daseg.inference.tiles import in_tiles, pad_to_multiple
 from daseg.inference.weights import open_model
 from daseg.metrics.histogram import Histogram
 from daseg.registry import ARCHITECTURES
-from daseg.testing import phantom_examples
+from daseg.testing.miniature import phantom_examples
 
 
 @pytest.mark.parametrize("name", ["unet", "wnet", "big-wnet", "three-stage"])

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from daseg.matrix.request import Config
+from daseg.matrix.config import Config
 from daseg.reproduce import table_files
 from daseg.store import Store
 from tests.support.commands import QUICK

@@ -1,7 +1,8 @@
 import pytest
 
 from daseg.registry import ARCHITECTURES, METHODS
-from daseg.testing import apply_method, checks_for, phantom_model, phantom_target, run_checks, shortened
+from daseg.testing import checks_for, run_checks
+from daseg.testing.miniature import apply_method, phantom_model, phantom_target, shortened
 
 BUILT_IN = {
     registry: [name for name in registry.names() if registry.entry(name).package == "daseg"]
@@ -28,9 +29,9 @@ def test_the_checks_catch_a_broken_contract(cli, method, failing):
 
 @pytest.mark.parametrize("architecture", [each for each in BUILT_IN[ARCHITECTURES] if each != "smp"])
 def test_every_method_works_with_every_architecture(architecture, monkeypatch):
-    monkeypatch.setattr("daseg.testing._FEW_STEPS", 1)
+    monkeypatch.setattr("daseg.testing.miniature.FEW_STEPS", 1)
     monkeypatch.setattr("daseg.inference.scale.SMALLEST", 32)
-    monkeypatch.setattr("daseg.testing.phantom_target", lambda: phantom_target()[:1])
+    monkeypatch.setattr("daseg.testing.miniature.phantom_target", lambda: phantom_target()[:1])
     model = phantom_model(architecture, steps=1)
     for name in BUILT_IN[METHODS]:
         assert apply_method(name, shortened(name), model).settings.methods == (name,)

@@ -18,7 +18,7 @@ from daseg.methods.randconv import random_convolutions
 from daseg.methods.rescale import Rescale
 from daseg.methods.tent import Tent, entropy_terms
 from daseg.metrics.histogram import Histogram
-from daseg.testing import apply_method, phantom_examples, phantom_target
+from daseg.testing.miniature import apply_method, phantom_examples, phantom_target
 
 
 def adapted(method, model):

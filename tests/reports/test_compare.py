@@ -9,6 +9,7 @@ from scipy import stats
 
 from daseg.metrics.confusion import Confusion
 from daseg.reports.comparison import comparisons
+from daseg.reports.comparison_tables import main_table
 from daseg.reports.statistics import half_interval, holm
 from daseg.reports.table import Table, as_csv
 from daseg.results import ORACLE, Cell, Component, ScoredImage, Study
@@ -100,7 +101,7 @@ def test_unlike_results_are_never_averaged_unmarked():
     cells += [cell("partial", [99], "a"), cell(ORACLE, [99], "a"), cell(ORACLE, [99], "b")]
     other = cell("source-only", [10], "a", study=STUDY.model_copy(update={"recipe": Component(name="paper")}))
     main, _ = comparisons([*cells, other])
-    baseline, whole, partial, oracle = main.table().rows
+    baseline, whole, partial, oracle = main_table(main).rows
     assert main.best == "whole" and baseline[3] == "70.00" and whole[3:6] == ["70.50 (+0.50)", "b -1.00", "1 of 2"]
     assert "(1 of 2)" in partial[3] and "oracle" in oracle[0] and "(+" not in "".join(oracle)
 
@@ -121,7 +122,7 @@ def test_latex_compiles_and_text_stays_text(tmp_path):
         for n, name in enumerate(["source-only", ORACLE, *HOSTILE])
         for seed in (0, 1)
     ]
-    body = comparisons(cells)[0].table().latex()
+    body = main_table(comparisons(cells)[0]).latex()
     (tmp_path / "t.tex").write_text(
         rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{body}\end{{document}}"
     )

@@ -3,7 +3,7 @@ import torch
 
 from daseg.architectures.base import Batch
 from daseg.datasets.phantoms import Camera
-from daseg.testing import phantom_examples, phantom_model, phantom_sources
+from daseg.testing.miniature import phantom_examples, phantom_model, phantom_sources
 from daseg.training.augment import paper_augmentation, with_central_reflex
 from daseg.training.loop import Phase, fit
 from daseg.training.muon import Muon

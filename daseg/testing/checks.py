@@ -1,37 +1,32 @@
-"""Checks of the plugin contracts, on phantoms. `daseg check` runs them, and so can pytest:
-
-@pytest.mark.parametrize("check", checks_for("my-method"), ids=str)
-def test_contract(check):
-    check()
-"""
+"""The contract of each kind of plugin, as checks."""
 
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from daseg.architectures.base import Architecture
 from daseg.datasets.catalog import Catalog, Found
 from daseg.datasets.loading import Sample
-from daseg.datasets.phantoms import Camera, make_phantom, write_phantoms
+from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.errors import DasegError, describe, unknown_name
-from daseg.images.colour import colour_quantiles
-from daseg.images.photo import Example, Lazy, Photo
-from daseg.inference.model import Model, Settings, place
+from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
-from daseg.methods.base import Method
 from daseg.registry import ARCHITECTURES, DATASETS, METHODS
 from daseg.runtime.seeds import seed_phase
-from daseg.training.recipes import Fast
-from daseg.training.source import Labelled, train
-
-_SIZE = 96
-_FEW_STEPS = 3
+from daseg.testing.miniature import (
+    FEW_STEPS,
+    SIZE,
+    apply_method,
+    phantom_model,
+    phantom_sources,
+    phantom_target,
+    shortened,
+)
 
 
 @dataclass(frozen=True)
@@ -73,62 +68,6 @@ def run_checks(name: str) -> Iterator[tuple[str, str | None]]:
             yield check.title, None
         except Exception as error:  # whatever the plugin raises is the finding
             yield check.title, describe(error)
-
-
-def phantom_examples(seeds: range, camera: Camera | None = None) -> Lazy[Example]:
-    def example(seed: int) -> Example:
-        phantom = make_phantom(seed, camera or Camera(size=_SIZE, calibre=4))
-        photo = Photo.crop(phantom.pixels, phantom.fov)
-        return Example(photo, phantom.vessels[None, *photo.box])
-
-    return Lazy(cache(partial(example, seed)) for seed in seeds)
-
-
-@cache
-def phantom_sources() -> list[Labelled]:
-    return [Labelled(phantom_examples(range(4)), Lazy([]), _SIZE)]
-
-
-@cache
-def phantom_target() -> Lazy[Photo]:
-    examples = phantom_examples(range(10, 13), Camera(size=_SIZE + 21, calibre=6, colour=(0.6, 0.5, 0.4), noise=0.03))
-    return Lazy(partial(lambda photo: photo, example.photo) for example in examples)
-
-
-def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0) -> Model:
-    """A model trained for a moment on phantoms, from random weights."""
-    recipe, sources = Fast(steps=steps, batch=4, patch=32), phantom_sources()
-    seed_phase(seed, "initial weights")
-    built: Architecture = ARCHITECTURES.load(architecture).configure(architecture, {})
-    settings = Settings(
-        architecture=architecture,
-        recipe="fast",
-        recipe_options=recipe.model_dump(),
-        prediction=recipe.prediction([_SIZE]).replace(flips=False),
-        source_colours=colour_quantiles(example.photo for example in sources[0].train),
-    )
-    model = Model(place(built.build(1), "cpu"), settings)
-    train(model, sources, recipe, seed)
-    return model
-
-
-def shortened(name: str) -> Method:
-    """The method with its defaults, but for a few steps only."""
-    cls = METHODS.load(name)
-    counts = [
-        field
-        for field, info in cls.model_fields.items()
-        if field.endswith(("steps", "batches")) and info.annotation is int
-    ]
-    return cls.configure(name, dict.fromkeys(counts, _FEW_STEPS))
-
-
-def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Model:
-    """All of a method's hooks, on the phantom source and target."""
-    link, sources, target = chain.Link(name, method), phantom_sources(), phantom_target()
-    if link.trains_source:
-        model, _ = chain.train_source(link, model, seed, sources, target if method.source_sees_target else None)
-    return chain.adapt([link], model, seed, sources, target)[0]
 
 
 def _require(condition: object, fault: str) -> None:
@@ -203,7 +142,7 @@ class _ArchitectureChecks:
 
     @cached_property
     def trained(self) -> Model:
-        return phantom_model(self.name, _FEW_STEPS)
+        return phantom_model(self.name, FEW_STEPS)
 
     def check_returns_one_tensor_of_logits(self) -> None:
         for classes in (1, 4):
@@ -222,7 +161,7 @@ class _ArchitectureChecks:
 
     def check_same_seed_gives_same_result(self) -> None:
         _require(
-            _same_weights(phantom_model(self.name, _FEW_STEPS), self.trained), "Two trainings with one seed differ."
+            _same_weights(phantom_model(self.name, FEW_STEPS), self.trained), "Two trainings with one seed differ."
         )
 
     def check_saves_and_loads(self) -> None:
@@ -240,7 +179,7 @@ class _DatasetChecks:
         if Catalog().has(self.name):
             return Catalog().find(self.name)
         self._folder = tempfile.TemporaryDirectory()
-        write_phantoms(Path(self._folder.name, self.name), 6, Camera(size=_SIZE))
+        write_phantoms(Path(self._folder.name, self.name), 6, Camera(size=SIZE))
         phantoms = Catalog(self._folder.name, isolated=True)
         return (phantoms if phantoms.has(self.name) else Catalog()).find(self.name)
 

@@ -1,0 +1,106 @@
+"""A comparison, laid out as tables."""
+
+from statistics import fmean
+
+from daseg.reports.comparison import ALPHA, Comparison, Estimate
+from daseg.reports.table import MISSING, Table, duration, measure_name, percent
+from daseg.results import BASELINE, ORACLE
+
+
+def main_table(comparison: Comparison) -> Table:
+    targets, own = comparison.grid.targets, comparison.grid.own
+    seeds = max((each.seeds for row in comparison.rows for each in row.by_target.values()), default=0)
+    others = [target for target in targets if target not in own]
+    header = ["method", *others, "mean", "worst", "harmed", *(f"{t} (own)" for t in targets if t in own), "cost"]
+    table = Table(
+        f"{measure_name(comparison.measure)} (%): {comparison.grid.study.title}",
+        header,
+        notes=_notes(comparison, seeds),
+    )
+    for row in comparison.rows:
+        cells = {target: _text(row.by_target.get(target, Estimate()), seeds) for target in targets}
+        sign = -1 if comparison.measure == "fdr" else 1
+        gains = row.gains(comparison.others)
+        worst = min(gains, key=lambda target: sign * gains[target], default=None)
+        partial = f" ({row.covered} of {len(comparison.others)})" if 0 < row.covered < len(comparison.others) else ""
+        table.rows.append(
+            [
+                row.method + {"oracle": " (oracle)†", "external": "‡"}.get(row.kind, ""),
+                *(cells[target] for target in others),
+                _text(row.mean, seeds) + partial,
+                f"{worst} {percent(gains[worst], signed=True)}" if worst else MISSING,
+                f"{sum(sign * gain < 0 for gain in gains.values())} of {len(gains)}" if gains else MISSING,
+                *(cells[target] for target in targets if target in own),
+                duration(row.seconds) if row.kind == "method" and row.method != BASELINE else MISSING,
+            ]
+        )
+    return table
+
+
+def _notes(comparison: Comparison, seeds: int) -> list[str]:
+    grid, tests = comparison.grid, comparison.tests
+    kinds = {row.kind for row in comparison.rows}
+    uneven = any(each.seeds not in (0, seeds) for row in comparison.rows for each in row.by_target.values())
+    trimmed = [
+        target
+        for target, ids in comparison.images.items()
+        if any(len(t.images) > len(ids) for m in grid.trials if m != ORACLE for t in grid.at(m, target).values())
+    ]
+    is_oracle = comparison.measure == "oracle_dice"
+    notes = {
+        f"Mean of {seeds} seeds ± its 95% interval." if seeds > 1 else "One seed.": True,
+        "In square brackets: the number of seeds, where fewer.": uneven,
+        "In parentheses: the gain over source-only with the same seeds.": len(comparison.rows) > 1,
+        f"*p < {ALPHA} by a paired bootstrap over subjects, Holm-corrected for {tests} tests.": tests,
+        "Cost: time to adapt to one target.": comparison.best,
+        "†Trained on the target's labels and scored on its test split alone: not ranked.": "oracle" in kinds,
+        "‡Made elsewhere, from unknown training data: not ranked.": "external" in kinds,
+        "The best threshold uses the target's labels: every figure here is an oracle.": is_oracle,
+        f"Scored on the images that all rows share: {', '.join(trimmed)}.": trimmed,
+        f"{grid.outdated} older results left out: their code or data has changed since.": grid.outdated,
+    }
+    return [note for note, applies in notes.items() if applies]
+
+
+def gap_table(comparison: Comparison) -> Table | None:
+    """Each target's distance from a model trained on it, split into what a threshold could mend and the rest."""
+    header = ["target", "method", "images", "Dice", "best threshold†", "target-trained†", "calibration", "ranking"]
+    table = Table("Where the gap lies (%)", header, text_columns=2)
+    table.notes = ["On the target's test split. †Oracles: they use its labels."]
+    for target in comparison.grid.trials.get(ORACLE, {}):
+        ids = comparison.grid.shared_images(target, with_oracle=True)
+        for method in filter(None, (BASELINE, comparison.best)):
+            parts = [
+                [trial.score(measure, ids, comparison.store) for trial in comparison.grid.at(name, target).values()]
+                for name, measure in ((method, "dice"), (method, "oracle_dice"), (ORACLE, "dice"))
+            ]
+            if all(part and None not in part for part in parts) and comparison.grid.sample(method).scores.get(
+                "oracle_dice"
+            ):
+                dice, best, ceiling = (fmean(each or 0 for each in part) for part in parts)
+                table.rows.append(
+                    [
+                        target,
+                        method,
+                        str(len(ids)),
+                        *map(percent, (dice, best, ceiling, best - dice, ceiling - best)),
+                    ]
+                )
+    return table if table.rows else None
+
+
+def tables_of(comparison: Comparison) -> list[Table]:
+    return [main_table(comparison), *filter(None, [gap_table(comparison)])]
+
+
+def _text(estimate: Estimate, usual_seeds: int) -> str:
+    if estimate.value is None:
+        return MISSING if estimate.status == "ok" else estimate.status
+    text = percent(estimate.value) + (f" ±{percent(estimate.interval)}" if estimate.interval is not None else "")
+    if estimate.gain is not None:
+        text += f" ({percent(estimate.gain, signed=True)}{'*' * (estimate.p is not None and estimate.p < ALPHA)})"
+    return (
+        text
+        + (f" [{estimate.seeds}]" if estimate.seeds != usual_seeds else "")
+        + ("" if estimate.status == "ok" else f" {estimate.status}")
+    )

@@ -1,0 +1,74 @@
+"""A source, a target and a model small enough to try a plugin on in seconds."""
+
+from functools import cache, partial
+
+from daseg.architectures.base import Architecture
+from daseg.datasets.phantoms import Camera, make_phantom
+from daseg.images.colour import colour_quantiles
+from daseg.images.photo import Example, Lazy, Photo
+from daseg.inference.model import Model, Settings, place
+from daseg.methods import chain
+from daseg.methods.base import Method
+from daseg.registry import ARCHITECTURES, METHODS
+from daseg.runtime.seeds import seed_phase
+from daseg.training.recipes import Fast
+from daseg.training.source import Labelled, train
+
+SIZE = 96
+FEW_STEPS = 3
+
+
+def phantom_examples(seeds: range, camera: Camera | None = None) -> Lazy[Example]:
+    def example(seed: int) -> Example:
+        phantom = make_phantom(seed, camera or Camera(size=SIZE, calibre=4))
+        photo = Photo.crop(phantom.pixels, phantom.fov)
+        return Example(photo, phantom.vessels[None, *photo.box])
+
+    return Lazy(cache(partial(example, seed)) for seed in seeds)
+
+
+@cache
+def phantom_sources() -> list[Labelled]:
+    return [Labelled(phantom_examples(range(4)), Lazy([]), SIZE)]
+
+
+@cache
+def phantom_target() -> Lazy[Photo]:
+    examples = phantom_examples(range(10, 13), Camera(size=SIZE + 21, calibre=6, colour=(0.6, 0.5, 0.4), noise=0.03))
+    return Lazy(partial(lambda photo: photo, example.photo) for example in examples)
+
+
+def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0) -> Model:
+    """A model trained for a moment on phantoms, from random weights."""
+    recipe, sources = Fast(steps=steps, batch=4, patch=32), phantom_sources()
+    seed_phase(seed, "initial weights")
+    built: Architecture = ARCHITECTURES.load(architecture).configure(architecture, {})
+    settings = Settings(
+        architecture=architecture,
+        recipe="fast",
+        recipe_options=recipe.model_dump(),
+        prediction=recipe.prediction([SIZE]).replace(flips=False),
+        source_colours=colour_quantiles(example.photo for example in sources[0].train),
+    )
+    model = Model(place(built.build(1), "cpu"), settings)
+    train(model, sources, recipe, seed)
+    return model
+
+
+def shortened(name: str) -> Method:
+    """The method with its defaults, but for a few steps only."""
+    cls = METHODS.load(name)
+    counts = [
+        field
+        for field, info in cls.model_fields.items()
+        if field.endswith(("steps", "batches")) and info.annotation is int
+    ]
+    return cls.configure(name, dict.fromkeys(counts, FEW_STEPS))
+
+
+def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Model:
+    """All of a method's hooks, on the phantom source and target."""
+    link, sources, target = chain.Link(name, method), phantom_sources(), phantom_target()
+    if link.trains_source:
+        model, _ = chain.train_source(link, model, seed, sources, target if method.source_sees_target else None)
+    return chain.adapt([link], model, seed, sources, target)[0]

@@ -1,0 +1,1 @@
+"""MLflow mirrors the workspace: one run per source model and per cell, and a summary per method."""

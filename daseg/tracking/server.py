@@ -1,0 +1,33 @@
+"""A workspace's own MLflow database, and the server that shows it."""
+
+import os
+import sys
+
+from daseg.places import LOOPBACK
+from daseg.store import Store
+
+RUNS_PAGE = "#/experiments/1/runs"
+"""In a workspace's own database, ours is the first experiment after MLflow's default."""
+
+
+def prepare_environment() -> None:
+    """MLflow reads these when it is imported."""
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    # Results are safe in the workspace, so a server that is down should cost seconds, not minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+
+def local_uri(store: Store) -> str:
+    return f"sqlite:///{(store.root / 'mlflow' / 'mlflow.db').as_posix()}"
+
+
+def ui_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
+    """The command that serves this workspace's runs on loopback, and its environment."""
+    prepare_environment()
+    (store.root / "mlflow").mkdir(exist_ok=True)
+    command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", local_uri(store)]
+    command += ["--artifacts-destination", (store.root / "mlflow" / "artifacts").as_uri()]
+    return command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

@@ -1,0 +1,144 @@
+"""Keep MLflow in step with the workspace. Each run is tagged with its key, so what is missing is logged once."""
+
+import logging
+import os
+import platform
+import re
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from daseg.errors import describe
+from daseg.hashing import make_key
+from daseg.progress import say, track
+from daseg.reports.trials import Grid, grids
+from daseg.results import Record
+from daseg.store import Store
+from daseg.tracking.runs import Run, job_run, summary_run
+from daseg.tracking.server import local_uri, prepare_environment
+
+EXPERIMENT = "daseg"
+_KEY, _SLOT, _WORKSPACE = "daseg.key", "daseg.slot", "daseg.workspace"
+
+
+class Tracker:
+    """Used by the parent process only. A tracking fault is reported once, and never stops a run."""
+
+    def __init__(self, store: Store, uri: str | None = None) -> None:
+        self.store = store
+        self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or local_uri(store)
+        self._workspace = make_key(platform.node(), str(store.root))
+        self._client: Any = None
+        self._experiment = ""
+        self._broken = False
+
+    def log_job(self, kind: str, key: str) -> None:
+        """As soon as one job is done."""
+        record = self.store.cell(key) if kind == "cells" else self.store.model_record(key)
+        if record and not self._broken:
+            with self._guarded():
+                self._connect()
+                if not self._receipt(key).exists():
+                    self._log_record(record)
+
+    def _receipt(self, key: str) -> Path:
+        """Tells a second command on this workspace that a job is logged, without a search for each."""
+        return self.store.root / "mlflow" / "logged" / make_key(self.uri, key)
+
+    def sync(self) -> None:
+        """Log everything in the workspace that is not logged yet."""
+        if self._broken:
+            return
+        with self._guarded():
+            self._connect()
+            logged, cells = self._logged(), self.store.cells()
+            models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
+            for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
+                self._log_record(missing)
+            for grid in grids(cells):
+                for method in grid.trials:
+                    self._log_summary(grid, method, logged)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with self.store.lock("mlflow"):
+                yield
+        except Exception as error:  # MLflow passes on its database's, network's and storage's own
+            self._broken = True
+            cause = re.sub(r"://[^/@\s]+@", "://", describe(error))[:200]
+            say(f"Not logged to MLflow ({cause}). The results are in the workspace, and the next run will log them.")
+
+    def _connect(self) -> None:
+        if self._experiment:
+            return
+        prepare_environment()
+        from mlflow import MlflowClient
+
+        for name in ("mlflow", "alembic", "urllib3"):
+            logging.getLogger(name).setLevel(logging.ERROR)
+        folder = self.store.root / "mlflow"
+        (folder / "logged").mkdir(parents=True, exist_ok=True)
+        self._client = MlflowClient(self.uri)
+        found = self._client.get_experiment_by_name(EXPERIMENT)
+        if found and found.lifecycle_stage == "deleted":
+            self._client.restore_experiment(found.experiment_id)
+        # A server stores artifacts itself; a database would put them under the current folder.
+        artifacts = None if self.uri.startswith(("http", "databricks")) else (folder / "artifacts").as_uri()
+        tags = {"mlflow.experimentKind": "custom_model_development"}
+        self._experiment = found.experiment_id if found else self._client.create_experiment(EXPERIMENT, artifacts, tags)
+
+    def _logged(self) -> dict[str, Any]:
+        """Finished runs by key, deleted ones included. One that this workspace left half-written is removed."""
+        from mlflow.entities import ViewType
+
+        runs, token = {}, None
+        while True:
+            page = self._client.search_runs([self._experiment], "", ViewType.ALL, 5000, page_token=token)
+            for run in (each for each in page if _KEY in each.data.tags):
+                if run.info.status == "FINISHED":
+                    runs[run.data.tags[_KEY]] = run
+                elif run.info.lifecycle_stage == "active" and run.data.tags.get(_WORKSPACE) == self._workspace:
+                    self._client.delete_run(run.info.run_id)
+            if not (token := page.token):
+                return runs
+
+    def _log_record(self, record: Record) -> None:
+        self._write(job_run(record, self.store), {_KEY: record.key})
+        self._receipt(record.key).touch()
+
+    def _log_summary(self, grid: Grid, method: str, logged: Mapping[str, Any]) -> None:
+        """A summary takes the place of the one that had fewer cells."""
+        key = make_key(
+            grid.study.identity, sorted(cell.key for trial in grid.trials_of(method) for cell in trial.cells)
+        )
+        if key in logged:
+            return
+        slot = make_key(self._workspace, grid.study.identity, method)
+        self._write(summary_run(grid, method), {_KEY: key, _SLOT: slot})
+        for run in logged.values():
+            if run.data.tags.get(_SLOT) == slot and run.info.lifecycle_stage == "active":
+                self._client.delete_run(run.info.run_id)
+
+    def _write(self, run: Run, marks: Mapping[str, str]) -> None:
+        from mlflow.entities import Metric, Param
+
+        client, now = self._client, int(time.time() * 1000)
+        tags = {_WORKSPACE: self._workspace, **marks, **run.tags}
+        run_id = client.create_run(self._experiment, tags=tags, run_name=run.name).info.run_id
+        points = [(key, 0, value) for key, value in run.metrics.items()]
+        points += [(key, step, value) for key, curve in run.curves.items() for step, value in curve]
+        client.log_batch(
+            run_id,
+            [Metric(_safe(key), value, now, step) for key, step, value in points],
+            [Param(_safe(key), str(value)) for key, value in run.params.items()],
+        )
+        if run.artifacts:
+            client.log_artifacts(run_id, str(run.artifacts))
+        client.set_terminated(run_id)
+
+
+def _safe(key: str) -> str:
+    return re.sub(r"[^\w./ -]", "_", key)
