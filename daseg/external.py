@@ -16,6 +16,7 @@ from daseg.registry import METHODS
 from daseg.reports.table import Table, percent
 from daseg.results import ORACLE, Cell
 from daseg.store import Store
+from daseg.tasks import Task
 from daseg.tracking.tracker import Tracker
 
 
@@ -63,7 +64,7 @@ class Evaluation:
         elif not self.folder.is_dir():
             raise DasegError(f"The folder {self.folder} does not exist.")
         else:
-            files = predictions_in(self.folder, found.records)
+            files = predictions_in(self.folder, found.records, found.dataset.task)
         if missing := [sample.image.name for sample in self._target.scored if sample.id not in files]:
             hint = "" if self.test_split else " If only the test split was predicted, pass --test-split."
             raise DasegError(
@@ -91,8 +92,10 @@ class Evaluation:
         return Table(f"The same predictions on {self.dataset}, scored every way (%)", header, rows, text_columns=3)
 
 
-def predictions_in(folder: Path, records: list[Record]) -> dict[str, Path]:
-    """By record id. A probability map beats a mask beside it."""
+def predictions_in(folder: Path, records: list[Record], task: Task) -> dict[str, Path]:
+    """By record id. A probability map beats a mask beside it, unless it could not tell the classes apart."""
     paths = [path for path in pictures_under(folder) if not path.name.endswith(".overlay.jpg")]
     soft = [path for path in paths if path.name.endswith(".probability.png")]
-    return files_for(records, folder, soft or paths)
+    return files_for(
+        records, folder, soft if soft and task.classes == 1 else [path for path in paths if path not in soft]
+    )

@@ -193,6 +193,8 @@ class Cell(Record):
             "oracle": self.oracle,
             "recipe": study.recipe.name,
             "protocol": study.protocol,
+            "weights": study.weights,
+            "region": study.region,
             "settings": " ".join(c.label for c in (study.architecture, study.recipe, *self.methods) if c.changed),
             **(self.alarms.model_dump() if self.alarms else {}),
             **{f"{phase}_seconds": round(seconds, 1) for phase, seconds in self.seconds.items()},

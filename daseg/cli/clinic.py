@@ -16,7 +16,9 @@ def predict(
     inputs: Inputs,
     output: Annotated[Path, Option("--output", "-o", help="The folder for the masks, the CSV and the review page.")],
     model: options.ModelName = DEFAULT_MODEL,
-    probabilities: Annotated[bool, Option("--probabilities", help="Also write NAME.probability.png.")] = False,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Also write NAME.probability.png, and an artery/vein model's two maps.")
+    ] = False,
     overlays: Annotated[bool, Option("--overlays", help="Also write NAME.overlay.jpg.")] = False,
     stages: Annotated[
         bool, Option("--stages", help="Also write a three-stage model's thick, thin and fused maps.")

@@ -15,6 +15,7 @@ from daseg.inference.predictor import Predictor
 from daseg.inference.resampling import native_strips
 from daseg.inference.scale import doubt
 from daseg.results import PLAUSIBLE_FRACTION
+from daseg.tasks import ARTERY, VEIN
 
 _THUMBNAIL = 400
 _LEAST_CONFIDENCE = 0.5
@@ -109,6 +110,10 @@ def output_files(result: Segmentation, classes: np.ndarray, extras: Extras, pred
     files = {".png": png(photo.uncrop(class_colours(classes, len(result.maps) > 1)))}
     if extras.probabilities:
         files[".probability.png"] = grey(map(vessel_map, native_strips(result.maps, photo.fov.shape)))
+    if extras.probabilities and len(result.maps) > 1:
+        for name, index in (("artery", ARTERY), ("vein", VEIN)):
+            strips = native_strips(result.maps[index : index + 1], photo.fov.shape)
+            files[f".{name}.png"] = grey(map(vessel_map, strips))
     if extras.overlays:
         files[".overlay.jpg"] = jpeg(photo.uncrop(prediction_overlay(photo.pixels, classes)), max(photo.frame))
     if extras.stages:

@@ -164,8 +164,12 @@ def test_arteries_are_red_and_veins_blue(cli, photos, masks, tmp_path):
     for name, favoured, colour in (("artery", 2, (255, 0, 0)), ("vein", 3, (0, 0, 255))):
         model.network.refine.head.bias.data = 100 * torch.eye(4)[favoured]
         model.with_settings(task="artery-vein").save(tmp_path / f"{name}.safetensors")
-        cli("predict", photos, "-o", masks, "--model", tmp_path / f"{name}.safetensors")
+        cli("predict", photos, "-o", masks, "--model", tmp_path / f"{name}.safetensors", "--probabilities")
         assert tuple(read(masks / "a.png")[70, 80]) == colour
+        assert [read(masks / f"a.{each}.png")[70, 80] / 65535 for each in ("artery", "vein")] == [
+            colour[0] / 255,
+            colour[2] / 255,
+        ]
 
 
 def test_a_three_stage_models_maps_can_be_saved(predict, masks, tmp_path):

@@ -3,6 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from daseg.datasets.catalog import Catalog
+from daseg.images.decode import read_picture
 from daseg.matrix.config import Config
 from daseg.reproduce import table_files
 from daseg.store import Store
@@ -63,6 +65,16 @@ def test_tasks_cannot_be_mixed(cli, data, words):
 def test_perfect_artery_vein_maps_score_one(cli, data):
     (cell,) = cli("evaluate", "--observer", "1st", "--dataset", "hrf-av", "--data", data, "--json").cells
     assert [cell[name] for name in ("artery_dice", "vein_dice", "centreline_accuracy")] == [1, 1, 1]
+
+
+def test_artery_vein_masks_are_scored_and_not_the_grey_maps_beside_them(cli, data, tmp_path):
+    for record in Catalog(data).find("hrf-av").records:
+        colours = read_picture(record.labels["1st"])
+        save(tmp_path / "maps" / f"{record.image.stem}.png", colours)
+        for kind in ("probability", "artery", "vein"):
+            save(tmp_path / "maps" / f"{record.image.stem}.{kind}.png", colours.max(2))
+    (cell,) = cli("evaluate", tmp_path / "maps", "--dataset", "hrf-av", "--data", data, "--json").cells
+    assert cell["dice"] == 1
 
 
 def test_a_region_confines_scoring(cli, data, tmp_path):
