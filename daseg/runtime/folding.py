@@ -83,11 +83,13 @@ def _conv_transpose2d(x: Tensor, weight: Tensor, bias: Tensor | None, *geometry:
 
 
 class _BatchStatisticsNorm(torch.autograd.Function):
-    """Batch norm in training mode, with the statistics of the folded columns pooled again."""
+    """Batch norm of a folded input in training mode, with the statistics of its columns pooled again.
+
+    It returns no view, which autograd would forbid an in-place ReLU to change.
+    """
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, eps: float, factor: int) -> tuple[Tensor, ...]:
-        x = fold(x, factor)
         # Given float32 running buffers, the statistics come back in float32 too.
         unused = weight.new_zeros(2, x.shape[1])
         means, variances = (s.view(factor, -1) for s in torch.batch_norm_update_stats(x, unused[0], unused[1], 0.0))
@@ -98,13 +100,13 @@ class _BatchStatisticsNorm(torch.autograd.Function):
         ctx.factor, ctx.eps = factor, eps
         ctx.mark_non_differentiable(mean, variance)
         y = torch.native_batch_norm(x, weight, bias, wide_mean, wide_variance, False, 0.0, eps)[0]
-        return unfold(y, factor), mean, variance
+        return y, mean, variance
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         x, weight, mean, variance = ctx.saved_tensors
         inverse_std = (variance + ctx.eps).rsqrt()
-        factor, grad = ctx.factor, fold(grads[0], ctx.factor)
+        factor, grad = ctx.factor, grads[0].contiguous(memory_format=torch.channels_last)
         _, *sums = torch.ops.aten.native_batch_norm_backward(
             grad, x, weight, None, None, mean, inverse_std, True, 0.0, [False, True, True]
         )
@@ -113,7 +115,7 @@ class _BatchStatisticsNorm(torch.autograd.Function):
         slope, offset = _tile(totals, factor) * gain / (-x.numel() / totals.shape[1])
         through_statistics = torch.native_batch_norm(x, slope, offset, mean, variance, False, 0.0, ctx.eps)[0]
         result = through_statistics.addcmul_(grad, gain.to(x.dtype).view(1, -1, 1, 1))
-        return unfold(result, factor), totals[0], totals[1], None, None
+        return result, totals[0], totals[1], None, None
 
 
 def _batch_norm(
@@ -132,11 +134,11 @@ def _batch_norm(
     if not training:
         mean, variance, weight, bias = (_tile(v, factor) for v in (running_mean, running_var, weight, bias))
         return unfold(F.batch_norm(fold(x, factor), mean, variance, weight, bias, eps=eps), factor)
-    y, mean, variance = _BatchStatisticsNorm.apply(x, weight, bias, eps, factor)
+    y, mean, variance = _BatchStatisticsNorm.apply(fold(x, factor), weight, bias, eps, factor)
     count = x.numel() // x.shape[1]
     running_mean.lerp_(mean, momentum)
     running_var.lerp_(variance * (count / (count - 1)), momentum)
-    return y
+    return unfold(y, factor)
 
 
 _Routes = dict[object, Callable[..., Tensor | None]]

@@ -6,7 +6,10 @@ from daseg.architectures.base import Batch, cross_entropy
 from daseg.architectures.smp import Smp, SmpUnet
 from daseg.architectures.three_stage import ThreeStage
 from daseg.errors import DasegError
+from daseg.inference.model import place
 from daseg.registry import ARCHITECTURES
+from daseg.runtime.device import tuned
+from daseg.training.recipes import Fast
 
 
 def build(name, classes=1):
@@ -20,6 +23,18 @@ def build(name, classes=1):
 )
 def test_parameter_counts_are_the_papers(name, classes, count):
     assert sum(parameter.numel() for parameter in build(name, classes).parameters()) == count
+
+
+@pytest.mark.parametrize("name", [name for name in ARCHITECTURES.names() if name != "smp"])
+def test_the_default_batch_trains_on_the_fast_paths(name):
+    """Smaller batches, as in the other tests, are not folded."""
+    network, recipe = place(build(name), "cpu").train(), Fast()
+    batch = Batch(*(torch.rand(recipe.batch, channels, recipe.patch, recipe.patch) for channels in (3, 1, 1)))
+    with tuned(batch.images):
+        loss = network.loss(batch)
+    loss.backward()
+    gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+    assert 0 < torch.nn.utils.get_total_norm(gradients) < torch.inf
 
 
 def test_wnet_loss_is_the_sum_of_both_unets():

@@ -28,10 +28,16 @@ def with_gradients(function, inputs, weights):
     return [output, *torch.autograd.grad(output, inputs, weights.to(output.dtype))]
 
 
+def changed_in_place():
+    layers = [nn.Conv2d(3, 8, 3, padding=1), nn.BatchNorm2d(8), nn.ConvTranspose2d(8, 4, 2, 2)]
+    return nn.Sequential(*(each for layer in layers for each in (layer, nn.ReLU(inplace=True))))
+
+
+@pytest.mark.parametrize("build", [lambda: LittleWNet().build(1), changed_in_place])
 @pytest.mark.parametrize("training", [True, False])
-def test_folding_changes_no_output_gradient_or_statistic(training):
+def test_folding_changes_no_output_gradient_or_statistic(training, build):
     torch.manual_seed(0)
-    plain = LittleWNet().build(1).double().train(training)
+    plain = build().double().train(training)
     folded, images = copy.deepcopy(plain), torch.rand(2, 3, 16, 24, dtype=torch.double)
     plain(images).sin().sum().backward()
     with FoldNarrowLayers(convolutions=True):
