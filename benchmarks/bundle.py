@@ -1,7 +1,6 @@
 """Train a model that ships with daseg, and put it in the package.
 
-python -m benchmarks.bundle wnet-drive
-python -m benchmarks.bundle wnet-fundus
+python -m benchmarks.bundle wnet-drive|wnet-fundus|wnet-av|wnet-octa
 
 The four sets draw their vessels at different widths, and a model trained on them as they are fits
 none. So `wnet-fundus` continues from `wnet-drive` with edge trimming on, which brings every set's
@@ -54,6 +53,16 @@ def wnet_fundus() -> None:
                 weights=start, method="source-extra", source="drive,chase,stare,hrf", targets="drive", set=settings
             ),
         )
+
+
+@app.command()
+def wnet_av() -> None:
+    bundle("wnet-av", Request(arch="big-wnet", source="drive-av", targets="drive-av"))
+
+
+@app.command()
+def wnet_octa() -> None:
+    bundle("wnet-octa", Request(source="rossa", targets="rossa"))
 
 
 if __name__ == "__main__":

@@ -11,11 +11,13 @@ class Task(NamedTuple):
     """The default protocol."""
     whole_frame: bool = False
     """Whether the FOV is the whole picture."""
+    grey: bool = False
+    """Whether its pictures have no colour."""
 
 
 VESSELS = Task("vessels", 1, "galdran")
 ARTERY_VEIN = Task("artery-vein", 4, "artery-vein")
-OCTA = Task("octa", 1, "rose", whole_frame=True)
+OCTA = Task("octa", 1, "rose", whole_frame=True, grey=True)
 TASKS = {task.name: task for task in (VESSELS, ARTERY_VEIN, OCTA)}
 
 BACKGROUND, UNCERTAIN, ARTERY, VEIN = range(4)

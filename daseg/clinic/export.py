@@ -23,22 +23,23 @@ from daseg.inference.weights import open_model
 EXPORT_FORMAT = 1
 _TOLERANCE = 2e-3
 _PREPROCESSING = (
-    "Crop to the FOV's bounding box. Resize bilinearly so that its longer side is the working size. Set pixels outside "
-    "the FOV to 0. Feed RGB as float32 in 0..1, shaped (1, 3, H, W). Resize the output back, then apply the threshold."
+    "Crop to the FOV's bounding box, or keep the whole frame if whole_frame is true. Resize bilinearly so that its "
+    "longer side is the working size. Set pixels outside the FOV to 0. Feed RGB as float32 in 0..1, shaped "
+    "(1, 3, H, W). Resize the output back, then apply the threshold, or with several classes take the likeliest."
 )
 
 
 class Standalone(nn.Module):
-    """Encoding, padding, the network and edge trimming. Pixels that are exactly black lie outside the FOV."""
+    """Encoding, padding, the network and edge trimming. In a photograph, exact black lies outside the FOV."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network, self.settings = model.network, model.settings
+        self.network, self.settings, self.whole_frame = model.network, model.settings, model.task.whole_frame
 
     def forward(self, image: Tensor, zoom: Tensor | None = None) -> Tensor:
         prediction, multiple = self.settings.prediction, self.network.multiple
         height, width = image.shape[2:]
-        fov = (image.amax(1, keepdim=True) > 0).float()
+        fov = torch.ones_like(image[:, :1]) if self.whole_frame else (image.amax(1, keepdim=True) > 0).float()
         encoded = encode(image, fov, prediction.encoding)
         right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
         logits = self.network(nn.functional.pad(encoded, (0, right, 0, below)))
@@ -116,6 +117,7 @@ def _metadata(model: Model) -> dict[str, str]:
         "threshold": settings.threshold,
         "classes": ["vessel"] if model.task.classes == 1 else ["background", "uncertain", "artery", "vein"],
         "size": prediction.size,
+        "whole_frame": model.task.whole_frame,
         "square": prediction.square,
         "search_size": prediction.search,
         "largest_zoom": max(1.0, settings.source_zoom[1]),

@@ -15,12 +15,13 @@ from daseg.inference.predictor import Predictor
 from daseg.inference.resampling import native_strips
 from daseg.inference.scale import doubt
 from daseg.results import PLAUSIBLE_FRACTION
-from daseg.tasks import ARTERY, VEIN
+from daseg.tasks import ARTERY, VEIN, Task
 
 _THUMBNAIL = 400
 _LEAST_CONFIDENCE = 0.5
 _BUSY_CONTRAST, _BUSY_CONFIDENCE = 0.07, 0.68
 """Retinas measure under 0.055. A busier picture passes only if the model is very sure of it."""
+_GREY_BELOW = 8
 _LEAST_CONNECTED = 0.5
 _TREE_SPAN = 0.25
 """Of the FOV's longer side: a piece of vessel that reaches this far counts as part of a tree."""
@@ -39,11 +40,12 @@ class Segmentation:
     maps: np.ndarray
     """(classes, h, w) at the working scale."""
     threshold: float
+    task: Task
 
     @classmethod
     def of(cls, photo: Photo, predictor: Predictor) -> "Segmentation":
         size = predictor.size_for(photo)
-        return cls(photo, size, predictor.working_maps(photo, size).cpu().numpy(), predictor.threshold)
+        return cls(photo, size, predictor.working_maps(photo, size).cpu().numpy(), predictor.threshold, predictor.task)
 
     @cached_property
     def _fov(self) -> np.ndarray:
@@ -75,10 +77,17 @@ class Segmentation:
         inner = ndimage.binary_erosion(resize_mask(self.photo.fov, shape), iterations=4)
         return float((np.abs(green - background) / (background + 10))[inner].mean()) if inner.any() else 0.0
 
+    @cached_property
+    def colourfulness(self) -> float:
+        """The mean spread among red, green and blue, in levels."""
+        return float(np.ptp(resize(self.photo.pixels, self.photo.shape_at(64)), axis=2).mean())
+
     def doubts(self) -> list[str]:
         """Why this does not look like a retina's vessel tree, if it does not."""
         density, (low, high) = np.count_nonzero(self._classes) / max(1, self._fov.sum()), PLAUSIBLE_FRACTION
         reasons = {
+            "it is in colour, and this model reads grey angiograms": self.task.grey
+            and self.colourfulness > _GREY_BELOW,
             f"vessels cover {density:.1%} of it": not 2 * low <= density <= high,
             "the model is unsure of nearly every vessel": self.confidence < _LEAST_CONFIDENCE,
             "it is too busy for a retina": self.confidence < _BUSY_CONFIDENCE and self.busyness > _BUSY_CONTRAST,
@@ -94,7 +103,7 @@ class Segmentation:
     def thumbnail(self) -> bytes:
         """The photograph, beside its vessels."""
         shape = self.photo.shape_at(_THUMBNAIL)
-        vessels = class_colours(self._classes, len(self.maps) > 1)
+        vessels = class_colours(self._classes, self.task.classes > 1)
         vessels = np.atleast_3d(resize(vessels, shape)) * np.ones(3, np.uint8)
         return jpeg(np.hstack([resize(self.photo.pixels, shape), vessels]), 2 * _THUMBNAIL)
 
@@ -107,10 +116,10 @@ def output_files(result: Segmentation, classes: np.ndarray, extras: Extras, pred
         levels = np.concatenate([(strip * 65535).round().astype(np.uint16) for strip in strips])
         return png(photo.uncrop(levels * photo.fov))
 
-    files = {".png": png(photo.uncrop(class_colours(classes, len(result.maps) > 1)))}
+    files = {".png": png(photo.uncrop(class_colours(classes, result.task.classes > 1)))}
     if extras.probabilities:
         files[".probability.png"] = grey(map(vessel_map, native_strips(result.maps, photo.fov.shape)))
-    if extras.probabilities and len(result.maps) > 1:
+    if extras.probabilities and result.task.classes > 1:
         for name, index in (("artery", ARTERY), ("vein", VEIN)):
             strips = native_strips(result.maps[index : index + 1], photo.fov.shape)
             files[f".{name}.png"] = grey(map(vessel_map, strips))

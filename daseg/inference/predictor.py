@@ -48,7 +48,7 @@ class Predictor:
     """Applies a model, as its `Prediction` settings say."""
 
     def __init__(self, model: Model) -> None:
-        self.prediction = model.prediction
+        self.prediction, self.task = model.prediction, model.task
         self.threshold = model.settings.threshold
         self._settings = model.settings
         self._network = model.network.eval()

@@ -13,6 +13,7 @@ from PIL import Image
 from scipy import ndimage
 
 import daseg
+from daseg.datasets.phantoms import make_phantom
 from daseg.images.decode import read_picture
 from daseg.inference.model import Model
 from daseg.metrics.confusion import Confusion
@@ -79,6 +80,15 @@ def test_an_export_keeps_its_threshold_and_edge_trimming(model, tmp_path):
     image = np.random.default_rng(0).random((1, 3, 51, 77), np.float32)
     plain, thinner = (runner.run(None, {"image": image, "zoom": np.float32([zoom])})[0] for zoom in (1, 0.3))
     assert plain.shape == (1, 1, 51, 77) and thinner.sum() < 0.95 * plain.sum()
+
+
+def test_black_in_an_angiogram_is_not_taken_for_the_outside_of_a_fov(tmp_path):
+    pixels = np.uint8(make_phantom(3).vessels * 200)[..., None].repeat(3, 2)
+    model = daseg.open_model("wnet-octa").with_prediction(size=len(pixels), flips=False)
+    runner = onnxruntime.InferenceSession(daseg.export(tmp_path / "m.onnx", model="wnet-octa"))
+    (exported,) = runner.run(None, {"image": np.float32(pixels.transpose(2, 0, 1)[None] / 255)})[0]
+    expected = daseg.Predictor(model)(daseg.Photo.crop(pixels, np.ones(pixels.shape[:2], bool)))
+    assert Confusion.of(exported > 0.5, expected > 0.5).dice > 0.98
 
 
 def test_export_refuses_what_it_cannot_express(cli, model, tmp_path):

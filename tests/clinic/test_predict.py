@@ -158,6 +158,12 @@ def test_the_default_model_tells_a_retina_from_other_pictures(cli, tmp_path, mas
     assert page.index("retina.png") > max(page.index(f"{name}.png") for name in others)
 
 
+def test_the_angiogram_model_flags_a_colour_photograph(photos, masks):
+    save(photos / "grey.jpg", 255 - PIXELS[..., 1])
+    notes = daseg.predict(photos, masks, model="wnet-octa").set_index("file").note
+    assert "in colour" in notes["a.png"] and "in colour" not in notes["grey.jpg"]
+
+
 def test_arteries_are_red_and_veins_blue(cli, photos, masks, tmp_path):
     model = phantom_model(steps=1)
     model.network = type(model.network)(4, 3, 8)
