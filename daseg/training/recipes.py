@@ -18,7 +18,7 @@ from daseg.inference.model import Prediction
 from daseg.inference.scale import LARGEST
 from daseg.options import Options
 from daseg.runtime.seeds import derive_seed
-from daseg.tasks import Task
+from daseg.tasks import ARTERY_VEIN, BACKGROUND, Task
 from daseg.training.augment import paper_augmentation, vary_camera, vary_contrast
 from daseg.training.patches import Canvas, Patches, split_layers
 from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, trapezoid
@@ -58,7 +58,7 @@ class Recipe(Options):
 class Fast(Recipe):
     """Small patches of local contrast, trained with Muon, at a scale set by the source's vessel widths."""
 
-    multiclass_defaults = {"patch": 192, "batch": 3, "vessel_width": 2.9}
+    multiclass_defaults = {"steps": 14_000, "patch": 144, "batch": 6, "vessel_width": 3.2}
 
     steps: int = Field(5000, ge=1)
     """Shared among the stages of a network that has several."""
@@ -92,13 +92,20 @@ class Fast(Recipe):
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
         patches = Patches(canvases, self.patch)
-        return lambda step: vary_camera(patches.draw(self.batch))
+        return lambda step: _favour_vessels(vary_camera(patches.draw(self.batch)))
 
     def schedule(self, network: Network, images: int) -> Schedule:
         steps = math.ceil(self.steps / len(network.stages))
         if network.learning_rate:
             return Schedule(steps, trapezoid(network.learning_rate, steps))
         return Schedule(steps, trapezoid(self.rate, steps), muon=True, weight_decay=self.weight_decay)
+
+
+def _favour_vessels(batch: Batch) -> Batch:
+    """Arteries and veins count double. They are decided by their maximum, with no threshold to lower."""
+    if batch.labels.shape[1] < ARTERY_VEIN.classes:
+        return batch
+    return batch._replace(weights=batch.weights * (2 - batch.labels[:, BACKGROUND, None]))
 
 
 class Paper(Recipe):

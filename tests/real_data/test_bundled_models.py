@@ -1,0 +1,22 @@
+"""Each bundled model segments held-out images of its task, through `daseg predict`."""
+
+import numpy as np
+import pytest
+
+import daseg
+from daseg.datasets.catalog import Catalog
+from daseg.images.decode import read_picture
+from daseg.metrics.confusion import Confusion
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "channels", "least"),
+    [("wnet-fundus", "drive", [0], 0.8), ("wnet-av", "drive-av", [0, 2], 0.72), ("wnet-octa", "rossa", [0], 0.86)],
+)
+def test_dice_on_three_test_images(real_data, tmp_path, model, name, channels, least):
+    records = [record for record in Catalog(real_data).find(name).records if record.split == "test"][:3]
+    table = daseg.predict([record.image for record in records], tmp_path, model=model)
+    assert {*table.status} == {"ok"}
+    ours = np.array([read_picture(tmp_path / f"{record.image.stem}.png") for record in records]) > 127
+    truth = np.array([read_picture(record.labels["1st"]) for record in records]) > 127
+    assert min(Confusion.of(ours[..., each], truth[..., each]).dice for each in channels) > least
