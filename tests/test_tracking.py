@@ -46,6 +46,20 @@ def test_runs_mirror_the_workspace_once(run, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["home"]
 
 
+def test_lost_receipts_or_a_new_experiment_leave_one_run_for_each_job(run):
+    def kinds(uri):
+        return Counter(each.data.tags["kind"] for each in logged(uri)[1])
+
+    run()
+    shutil.rmtree(Store().root / "mlflow/logged")
+    run()
+    assert kinds(local_uri(Store())) == {"source model": 1, "cell": 2, "summary": 1}
+    client, _ = logged(local_uri(Store()))
+    client.rename_experiment(client.get_experiment_by_name(EXPERIMENT).experiment_id, "put aside")
+    run()
+    assert kinds(local_uri(Store())) == {"source model": 1, "cell": 2, "summary": 1}
+
+
 def test_results_wait_for_a_server_that_is_down(run, tmp_path, monkeypatch):
     port = free_port()
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")

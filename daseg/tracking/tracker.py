@@ -31,7 +31,7 @@ class Tracker:
         self.uri = uri or os.environ.get("MLFLOW_TRACKING_URI") or local_uri(store)
         self._workspace = make_key(platform.node(), str(store.root))
         self._client: Any = None
-        self._experiment = ""
+        self._experiment, self._experiment_created = "", 0
         self._broken = False
 
     def log_job(self, kind: str, key: str) -> None:
@@ -44,8 +44,8 @@ class Tracker:
                     self._log_record(record)
 
     def _receipt(self, key: str) -> Path:
-        """Tells a second command on this workspace that a job is logged, without a search for each."""
-        return self.store.root / "mlflow" / "logged" / make_key(self.uri, key)
+        """Says that a job is logged, without a search of all runs."""
+        return self.store.root / "mlflow" / "logged" / make_key(self.uri, self._experiment_created, key)
 
     def sync(self) -> None:
         """Log everything in the workspace that is not logged yet."""
@@ -53,13 +53,20 @@ class Tracker:
             return
         with self._guarded():
             self._connect()
-            logged, cells = self._logged(), self.store.cells()
+            cells = self.store.cells()
             models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
-            for missing in track([each for each in (*models, *cells) if each.key not in logged], "logging to MLflow"):
-                self._log_record(missing)
+            unsure = [each for each in (*models, *cells) if not self._receipt(each.key).exists()]
+            # A run can lack only its receipt, if the process died between the two.
+            logged = self._logged() if unsure else {}
+            for record in track(unsure, "logging to MLflow"):
+                if record.key in logged:
+                    self._receipt(record.key).touch()
+                else:
+                    self._log_record(record)
+            summaries = self._logged("tags.kind = 'summary'")
             for grid in grids(cells):
                 for method in grid.trials:
-                    self._log_summary(grid, method, logged)
+                    self._log_summary(grid, method, summaries)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -88,15 +95,16 @@ class Tracker:
         # A server stores artifacts itself; a database would put them under the current folder.
         artifacts = None if self.uri.startswith(("http", "databricks")) else (folder / "artifacts").as_uri()
         tags = {"mlflow.experimentKind": "custom_model_development"}
-        self._experiment = found.experiment_id if found else self._client.create_experiment(EXPERIMENT, artifacts, tags)
+        found = found or self._client.get_experiment(self._client.create_experiment(EXPERIMENT, artifacts, tags))
+        self._experiment, self._experiment_created = found.experiment_id, found.creation_time
 
-    def _logged(self) -> dict[str, Any]:
+    def _logged(self, only: str = "") -> dict[str, Any]:
         """Finished runs by key, deleted ones included. One that this workspace left half-written is removed."""
         from mlflow.entities import ViewType
 
         runs, token = {}, None
         while True:
-            page = self._client.search_runs([self._experiment], "", ViewType.ALL, 5000, page_token=token)
+            page = self._client.search_runs([self._experiment], only, ViewType.ALL, 5000, page_token=token)
             for run in (each for each in page if _KEY in each.data.tags):
                 if run.info.status == "FINISHED":
                     runs[run.data.tags[_KEY]] = run
@@ -128,6 +136,9 @@ class Tracker:
         client, now = self._client, int(time.time() * 1000)
         tags = {_WORKSPACE: self._workspace, **marks, **run.tags}
         run_id = client.create_run(self._experiment, tags=tags, run_name=run.name).info.run_id
+        # First, because it reads the run back, which is quick while that is empty.
+        if run.artifacts:
+            client.log_artifacts(run_id, str(run.artifacts))
         points = [(key, 0, value) for key, value in run.metrics.items()]
         points += [(key, step, value) for key, curve in run.curves.items() for step, value in curve]
         client.log_batch(
@@ -135,8 +146,6 @@ class Tracker:
             [Metric(_safe(key), value, now, step) for key, step, value in points],
             [Param(_safe(key), str(value)) for key, value in run.params.items()],
         )
-        if run.artifacts:
-            client.log_artifacts(run_id, str(run.artifacts))
         client.set_terminated(run_id)
 
 
