@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -79,6 +79,9 @@ class Network(nn.Module):
 
 class Architecture(Options):
     """The options of a network, and how to build it."""
+
+    recipe_defaults: ClassVar[dict[str, dict[str, Any]]] = {}
+    """By recipe: options that suit this network better than the recipe's own. Tables show them as changes."""
 
     @abstractmethod
     def build(self, classes: int) -> Network:

@@ -18,6 +18,7 @@ from torch import Tensor, nn
 from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
 from daseg.architectures.blocks import Unit
 from daseg.architectures.unet import UNet
+from daseg.images.labels import any_vessel
 from daseg.images.vessels import thin_vessels
 from daseg.runtime.layers import convolve
 
@@ -65,7 +66,7 @@ class ThreeStageNet(Network):
         return self._logits(images)
 
     def stage_labels(self, labels: np.ndarray) -> np.ndarray:
-        vessels = labels[0] if len(labels) == 1 else ~labels[0]
+        vessels = any_vessel(labels)
         thin = thin_vessels(vessels)
         return np.concatenate([labels, [thin, vessels & ~thin]])
 

@@ -57,9 +57,7 @@ class WNet(Network):
         return draft + refined
 
 
-class LittleUNet(Architecture):
-    """U-Net φ(3,8) of Galdran et al. 2022: 34,201 parameters."""
-
+class _Shape(Architecture):
     levels: int = Field(3, ge=1, le=6)
     """Resolutions; each has twice the channels of the one above."""
     width: int = Field(8, ge=1)
@@ -69,14 +67,21 @@ class LittleUNet(Architecture):
         return UNet(3, classes, self.levels, self.width)
 
 
-class BigUNet(LittleUNet):
+class LittleUNet(_Shape):
+    """U-Net φ(3,8) of Galdran et al. 2022: 34,201 parameters."""
+
+    # Half a W-Net: in the same time it takes twice the steps.
+    recipe_defaults = {"fast": {"steps": 10_000}}
+
+
+class BigUNet(_Shape):
     """U-Net φ(3,12), the paper's control for W-Net's size: 76,213 parameters."""
 
     width: int = Field(12, ge=1)
     """Channels at full resolution."""
 
 
-class LittleWNet(LittleUNet):
+class LittleWNet(_Shape):
     """Two stacked φ(3,8) U-Nets (Galdran et al. 2022): 68,482 parameters."""
 
     def build(self, classes: int) -> Network:

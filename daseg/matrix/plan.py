@@ -147,14 +147,13 @@ class _Planner:
         request, given = self.request, self.given
         name = given.recipe if given else request.recipe or "fast"
         options = given.recipe_options if given else request.set.get("recipe", {}) | request.set.get(name, {})
+        recipe = make_recipe(name, self.task, options, ARCHITECTURES.load(architecture).recipe_defaults.get(name))
         region = request.region
         return Study(
             architecture=configure(
                 ARCHITECTURES, architecture, given.architecture_options if given else request.set.get(architecture, {})
             ),
-            recipe=describe_options(
-                name, make_recipe(name, self.task, options), dict(make_recipe(name, self.task, {}))
-            ),
+            recipe=describe_options(name, recipe, dict(make_recipe(name, self.task, {}))),
             source=",".join([source.name for source in self.sources] or (given.sources if given else ())),
             source_data=make_key(
                 [self.sets.source(source, self.protocol.splits).fingerprint for source in self.sources]

@@ -182,8 +182,9 @@ class Yan(Recipe):
 RECIPES: dict[str, type[Recipe]] = {"fast": Fast, "paper": Paper, "yan": Yan}
 
 
-def make_recipe(name: str, task: Task, options: Mapping[str, Any]) -> Recipe:
+def make_recipe(name: str, task: Task, options: Mapping[str, Any], suited: Mapping[str, Any] | None = None) -> Recipe:
+    """`options` beat the task's defaults, which beat those `suited` to the architecture."""
     if name not in RECIPES:
         raise unknown_name("recipe", name, RECIPES)
     defaults = RECIPES[name].multiclass_defaults if task.classes > 1 else {}
-    return RECIPES[name].configure(name, {**defaults, **options})
+    return RECIPES[name].configure(name, {**(suited or {}), **defaults, **options})

@@ -6,8 +6,10 @@ import pytest
 from daseg.datasets.catalog import Catalog
 from daseg.images.decode import read_picture
 from daseg.matrix.config import Config
+from daseg.matrix.request import Request
 from daseg.reproduce import table_files
 from daseg.store import Store
+from daseg.workbench import Workbench
 from tests.support.commands import QUICK
 from tests.support.layouts import save, write_layouts
 
@@ -86,3 +88,18 @@ def test_a_region_confines_scoring(cli, data, tmp_path):
     keys = [cli(*words, *extra).cell(target="drive")["key"] for extra in ((), ("--region", tmp_path / "ring"))]
     whole, part = (np.sum([image.confusions for image in Store().cell(key).images]) for key in keys)
     assert part == pytest.approx(whole / 2, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("asked", "steps", "label"),
+    [
+        ({"arch": "wnet"}, 5000, "fast"),
+        ({"arch": "unet"}, 10_000, "fast(steps=10000)"),
+        ({"arch": "unet", "set": "fast.steps=7"}, 7, "fast(steps=7)"),
+        ({"arch": "unet", "recipe": "paper"}, 4000, "paper"),
+        ({"arch": "unet", "source": "drive-av"}, 14_000, "fast"),
+    ],
+)
+def test_the_user_beats_the_task_which_beats_the_architecture(data, asked, steps, label):
+    recipe = Workbench.open(data).plan(Request(**asked)).cells[0].study.recipe
+    assert (recipe.options["steps"], recipe.label) == (steps, label)
