@@ -4,7 +4,8 @@ python -m benchmarks.bundle wnet-drive|wnet-fundus|wnet-av|wnet-octa
 
 The four sets draw their vessels at different widths, and a model trained on them as they are fits
 none. So `wnet-fundus` continues from `wnet-drive` with edge trimming on, which brings every set's
-labels to DRIVE's width for training, and each prediction back to its own camera's.
+labels to DRIVE's width for training, and each prediction back to its own camera's. `wnet-av` was trained on
+one camera, and has trimming turned on afterwards for the others.
 """
 
 import shutil
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import typer
 
+from daseg.inference.model import Model
 from daseg.inference.weights import BUNDLED, open_model
 from daseg.matrix.plan import with_parents
 from daseg.matrix.request import Request
@@ -33,6 +35,10 @@ def bundle(name: str, request: Request) -> None:
     shutil.copyfile(bench.store.folder("models", model.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
 
 
+def for_any_camera(name: str) -> Model:
+    return open_model(name).with_prediction(search=True, blend=BLEND, trim=AutoFree().trim)
+
+
 app = typer.Typer()
 
 
@@ -45,7 +51,7 @@ def wnet_drive() -> None:
 def wnet_fundus() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         start = Path(scratch, "start.safetensors")
-        open_model("wnet-drive").with_prediction(search=True, blend=BLEND, trim=AutoFree().trim).save(start)
+        for_any_camera("wnet-drive").save(start)
         settings = {"source-extra.steps": 1000, "source-extra.rate": 3e-4}
         bundle(
             "wnet-fundus",
@@ -58,6 +64,7 @@ def wnet_fundus() -> None:
 @app.command()
 def wnet_av() -> None:
     bundle("wnet-av", Request(arch="big-wnet", source="drive-av", targets="drive-av"))
+    for_any_camera("wnet-av").save(BUNDLED / "wnet-av.safetensors")
 
 
 @app.command()

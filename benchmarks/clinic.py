@@ -1,6 +1,7 @@
 """`daseg predict` with its defaults.
 
 python -m benchmarks.clinic accuracy    Dice on the test splits, and how well confidence ranks it
+python -m benchmarks.clinic tasks       Dice of the artery/vein and OCTA models on their test splits
 python -m benchmarks.clinic speed       time and peak memory; run it on a quiet machine
 python -m benchmarks.clinic memory      peak memory for 500 and for 5,000 photographs
 """
@@ -50,6 +51,22 @@ def accuracy() -> None:
         rows.append({"set": name, "dice": Confusion(*np.sum(confusions, 0)).dice, "flagged": flagged, **_ranking(each)})
         print(rows[-1], table["scale"].median(), flush=True)
     save("clinic-accuracy", "clinic accuracy", sets=rows, together=_ranking(everything))
+
+
+@app.command()
+def tasks() -> None:
+    rows = []
+    for model, name in (("wnet-av", "drive-av"), ("wnet-av", "hrf-av"), ("wnet-octa", "rossa")):
+        found = Catalog().find(name)
+        test = found.dataset.split(found.records, "galdran", 0).test
+        with tempfile.TemporaryDirectory() as scratch:
+            masks, workspace = Path(scratch, "masks"), Path(scratch, "workspace")
+            table = daseg.predict([record.image for record in test], masks, model=model)
+            (cell,) = daseg.evaluate(masks, name, test_split=True, workspace=workspace).to_dict("records")
+        scores = {measure: value for measure, value in cell.items() if measure.endswith("dice")}
+        flagged = int((table["status"] != "ok").sum())
+        rows.append({"model": model, "set": name, "images": cell["images"], "flagged": flagged, **scores})
+    save("clinic-tasks", "clinic tasks", sets=rows)
 
 
 def _ranking(pairs: list[tuple[float, float]]) -> dict[str, float]:

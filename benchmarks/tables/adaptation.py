@@ -1,39 +1,13 @@
-"""The docs' tables, from the result files."""
+"""How much each method gains."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 from statistics import fmean
 
 from benchmarks.common import load
+from benchmarks.tables.cells import TARGETS, by_seed, mean_text, origin
 from daseg.reports.comparison import ALPHA
-from daseg.reports.statistics import half_interval
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
 from daseg.reproduce import published_figures
-from daseg.training.recipes import Fast, Paper
-
-TARGETS = ("chase", "stare", "hrf")
-BASELINE = "source-only"
-
-
-def origin(result: dict, timed: bool = False) -> str:
-    machine = result["machine"]
-    cpu = f"{machine['logical_cores']} logical cores of an {machine['cpu']}"
-    hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu} with {machine['kernel'] or 'no kernel'}"
-    return f"From: {result['command']}{hardware if timed or machine['gpu'] else ''}."
-
-
-def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure: str = "dice") -> list[float]:
-    """For each seed, the mean over `targets`."""
-    found = [cell for cell in cells if cell.get("label", cell["method"]) == method and cell["target"] in targets]
-    return [
-        fmean(cell[measure] for cell in found if cell["seed"] == seed)
-        for seed in sorted({cell["seed"] for cell in found})
-    ]
-
-
-def mean_text(values: Sequence[float], interval: bool = False) -> str:
-    half = half_interval(values) if interval else None
-    return percent(fmean(values)) + (f" ±{percent(half)}" if half is not None else "") if values else MISSING
+from daseg.results import BASELINE
 
 
 def paper_row(method: str, measure: str = "dice") -> list[str]:
@@ -126,97 +100,3 @@ def gap() -> Table:
         for name, measure in measures.items()
     ]
     return Table("", ["Dice (%), three seeds", "CHASE", "STARE", "HRF"], rows)
-
-
-def speed() -> Table:
-    result = load("speed")
-    cases = {(row["case"], row["way"]): row for row in result["cases"]}
-    names = {
-        "paper_step": "a training step of the paper recipe",
-        "fast_step": "a training step of the fast recipe",
-        "predict": "predicting a DRIVE image with four flips",
-        "score": "scoring an HRF image",
-    }
-
-    def text(row: dict | None) -> str:
-        if row is None:
-            return MISSING
-        ratio = row.get("speedup") if row["way"] != "baseline" else None
-        return f"{row['seconds']['median']:.3f} s" + (
-            f", {ratio['median']:.1f}× ({ratio['least']:.1f} to {ratio['most']:.1f})" if ratio else ""
-        )
-
-    ways = ("baseline", "daseg", "portable", "onnxruntime")
-    rows = [[name, *(text(cases.get((case, way))) for way in ways)] for case, name in names.items()]
-    plain, trained = (
-        Paper().steps * cases["paper_step", "baseline"]["seconds"]["median"],
-        load("headline")["training_seconds"],
-    )
-    portable = Fast().steps * cases["fast_step", "portable"]["seconds"]["median"]
-    memory, starts = result["scoring_megabytes"], result["start_seconds"]
-    notes = [
-        f"Medians of {result['rounds']} rounds, with the range of the ratio.",
-        f"The baseline's {Paper().steps:,} steps would take {duration(plain)}.",
-        f"The whole fast recipe took {duration(trained)}, "
-        f"{plain / trained:.0f}× sooner. On the portable path its steps would take {duration(portable)}.",
-        f"Dice on the three timed images: {percent(cases['predict', 'baseline']['dice'])} for the baseline, "
-        f"{percent(cases['predict', 'daseg']['dice'])} for daseg.",
-        f"Scoring 45 and 450 images peaks at {memory['45']:.0f} and {memory['450']:.0f} MB.",
-        f"daseg --help takes {starts['--help']['median']:.2f} s,",
-        f"and daseg data list {starts['data list']['median']:.2f} s.",
-        origin(result, timed=True),
-    ]
-    return Table("", ["", "baseline", "daseg", "portable", "ONNX Runtime"], rows, notes)
-
-
-def ranking() -> Table:
-    result = load("clinic-accuracy")
-    rows = [
-        [each["set"], str(each["images"]), f"{each['spearman']:.2f}", f"{each['caught']} of {each['worst_fifth']}"]
-        for each in (*result["sets"], result["together"] | {"set": "together"})
-    ]
-    return Table("", ["set", "images", "Spearman's ρ", "worst fifth found in the first fifth"], rows, [origin(result)])
-
-
-def default_model() -> Table:
-    result = load("clinic-accuracy")
-    rows = [[each["set"], str(each["images"]), percent(each["dice"]), str(each["flagged"])] for each in result["sets"]]
-    return Table("", ["test split", "images", "Dice (%)", "flagged as no retina"], rows, [origin(result)])
-
-
-def clinic_speed() -> Table:
-    result, memory = load("clinic-speed"), load("clinic-memory")
-    rows = [
-        [
-            "a 3504×2336 photograph, read to written",
-            f"{result['hrf_seconds']:.2f} s",
-            f"{result['hrf_megabytes']:.0f} MB",
-        ],
-        ["starting the command", f"{result['start_seconds']:.1f} s", MISSING],
-        [
-            "a 100-megapixel photograph, with the start",
-            f"{result['huge_seconds']:.0f} s",
-            f"{result['huge_megabytes']:.0f} MB",
-        ],
-        *(
-            [f"{int(count):,} small photographs", MISSING, f"{megabytes:.0f} MB"]
-            for count, megabytes in memory["megabytes"].items()
-        ),
-        ["daseg adapt on HRF", duration(result["adapt_seconds"]), MISSING],
-        ["daseg demo", duration(result["demo_seconds"]), MISSING],
-    ]
-    return Table("", ["", "time", "peak memory"], rows, [origin(result, timed=True), origin(memory)])
-
-
-TABLES: dict[str, Callable[[], Table]] = {
-    "headline": headline,
-    "headline-auc": partial(headline, "auc"),
-    "first-command": first_command,
-    "leaderboard": partial(comparison, "leaderboard", cost=True),
-    **{name: partial(comparison, name) for name in ("ablation", "guards", "directions")},
-    "gap": gap,
-    "speed": speed,
-    "ranking": ranking,
-    "default-model": default_model,
-    "clinic-speed": clinic_speed,
-}

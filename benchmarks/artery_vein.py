@@ -1,0 +1,31 @@
+"""Arteries and veins: our model beside the published one, on DRIVE and its ring, and from DRIVE to HRF.
+
+python -m benchmarks.artery_vein
+
+`DASEG_REFERENCE` names a folder with `lwnet/big_wnet_drive_av/` and the ring masks, `drive-ring/`.
+"""
+
+import os
+from pathlib import Path
+
+import typer
+
+from benchmarks.accuracy import record, run_named
+from daseg.matrix.request import Request
+from daseg.workbench import Workbench
+
+OURS = Request(arch="big-wnet", source="drive-av", targets="drive-av")
+
+
+def main(workers: int = 1) -> None:
+    reference, bench = Path(os.environ["DASEG_REFERENCE"]), Workbench.open(workers=workers)
+    published = OURS.replace(weights=reference / "lwnet/big_wnet_drive_av/model_checkpoint.pth")
+    requests = [each.replace(region=ring) for each in (OURS, published) for ring in (None, reference / "drive-ring")]
+    requests += [OURS.replace(targets="hrf-av", method="pseudolabel,auto"), published.replace(targets="hrf-av")]
+    cells = [cell for each in requests for cell in run_named(bench, each)]
+    model = bench.store.model_record(bench.plan(OURS).cells[0].parent.key)
+    record("artery-vein", "artery_vein", cells, bench.store, training_seconds=model.seconds["train"])
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,28 @@
+"""The docs' tables, from the result files."""
+
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.tables import adaptation, architectures, clinic, timings
+from daseg.reports.table import Table
+
+TABLES: dict[str, Callable[[], Table]] = {
+    "headline": adaptation.headline,
+    "headline-auc": partial(adaptation.headline, "auc"),
+    "first-command": adaptation.first_command,
+    "leaderboard": partial(adaptation.comparison, "leaderboard", cost=True),
+    **{name: partial(adaptation.comparison, name) for name in ("ablation", "guards", "directions")},
+    "gap": adaptation.gap,
+    "from-drive": architectures.from_drive,
+    "galdran": partial(architectures.beside_paper, "galdran-2", "galdran-8"),
+    "galdran-5": partial(architectures.beside_paper, "galdran-5"),
+    "yan": partial(architectures.beside_paper, "yan-1", "yan-2"),
+    "yan-otsu": partial(architectures.beside_paper, "yan-3", "yan-4"),
+    "artery-vein": architectures.artery_vein,
+    "octa": architectures.octa,
+    "speed": timings.speed,
+    "scale": timings.scale,
+    "ranking": clinic.ranking,
+    "bundled-models": clinic.bundled_models,
+    "clinic-speed": clinic.clinic_speed,
+}

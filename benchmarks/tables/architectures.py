@@ -1,0 +1,88 @@
+"""Architectures and tasks, beside the papers' figures."""
+
+from collections import ChainMap
+from collections.abc import Sequence
+from itertools import groupby
+from statistics import fmean
+
+from benchmarks.common import load
+from benchmarks.tables.cells import TARGETS, origin
+from daseg.matrix.config import Config, Published
+from daseg.reports.table import MISSING, Table, duration, measure_name, percent
+from daseg.reproduce import table_files
+
+_PAPER_RESULTS = ("architectures", "own-sets", "artery-vein")
+
+
+def _cells(*names: str) -> list[dict]:
+    return [cell for name in names for cell in load(name)["cells"]]
+
+
+def _scores(cell: dict, measures: Sequence[str]) -> list[str]:
+    return [percent(cell[measure]) for measure in measures]
+
+
+def from_drive() -> Table:
+    cells, sizes = _cells("architectures", "pretrained"), load("sizes")
+    header = ["architecture", "parameters", "file", "time an image", "DRIVE AUC", "DRIVE", "CHASE", "STARE", "HRF"]
+    notes = [origin(load("architectures"), load("pretrained"), sizes, timed=True)]
+    table = Table("", [*header, "targets' mean"], notes=notes)
+    for size in sizes["architectures"]:
+        found = {cell["target"]: cell for cell in cells if (cell["arch"], cell["source"]) == (size["arch"], "drive")}
+        dice = [found[target]["dice"] for target in TARGETS]
+        cost = [f"{size['parameters']:,}", f"{size['bytes'] / 1e3:,.0f} kB", f"{size['seconds']:.2f} s"]
+        scores = [*_scores(found["drive"], ("auc", "dice")), *map(percent, (*dice, fmean(dice)))]
+        table.rows.append([size["arch"], *cost, *scores])
+    return table
+
+
+def _ours(figure: Published, cells: Sequence[dict]) -> dict | None:
+    wanted = (figure.arch, figure.source, figure.target, figure.method)
+    for cell in (each for each in cells if not each["weights"] and not each["region"]):
+        same_protocol = cell["protocol"] == figure.protocol if figure.protocol else "yan" not in cell["protocol"]
+        if same_protocol and wanted == (cell["arch"], cell["source"], cell["target"], cell["method"]):
+            return cell
+    return None
+
+
+def _row_name(figure: Published) -> tuple[str, str, str]:
+    return figure.arch, figure.source, figure.target
+
+
+def beside_paper(*names: str) -> Table:
+    """Each of these tables' rows, as ours and (the paper's)."""
+    cells, figures = _cells(*_PAPER_RESULTS), [f for name in names for f in Config.read(table_files()[name]).published]
+    measures = [*dict.fromkeys(measure for figure in figures for measure in figure.scores)]
+    table = Table("", ["architecture", "trained on", "tested on", *map(measure_name, measures)], text_columns=3)
+    for row, group in groupby(sorted(figures, key=_row_name), _row_name):
+        same = [*group]
+        cell, published = _ours(same[0], cells), ChainMap(*(figure.scores for figure in same))
+        texts = {m: f"{percent(cell[m]) if cell else 'not run'} ({value:.2f})" for m, value in published.items()}
+        table.rows.append([*row, *(texts.get(measure, MISSING) for measure in measures)])
+    return table
+
+
+def artery_vein() -> Table:
+    result = load("artery-vein")
+    measures = ("artery_dice", "vein_dice", "centreline_accuracy", "weighted_f1", "mcc")
+    rows = [
+        [
+            cell["target"] + ", ring" * bool(cell["region"]),
+            "Galdran et al.'s weights" if cell["weights"] else "ours",
+            cell["method"],
+            *_scores(cell, measures),
+        ]
+        for cell in sorted(result["cells"], key=lambda cell: (cell["target"], cell["region"], not cell["weights"]))
+    ]
+    notes = [f"Ours trained in {duration(result['training_seconds'])} on one core.", origin(result, timed=True)]
+    return Table("", ["tested on", "model", "method", *map(measure_name, measures)], rows, notes, text_columns=3)
+
+
+def octa() -> Table:
+    names, measures = ("octa", "pretrained", "frangi"), ("auc", "dice", "accuracy", "gmean", "kappa", "fdr")
+    rows = [
+        [cell["method"] if cell["arch"] == "external" else cell["arch"], *_scores(cell, measures)]
+        for cell in _cells(*names)
+        if cell["target"] == "rossa"
+    ]
+    return Table("", ["ROSSA's test split (%)", *map(measure_name, measures)], rows, [origin(*map(load, names))])

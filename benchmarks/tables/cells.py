@@ -1,0 +1,32 @@
+"""What the tables share: reading cells, and saying where they came from."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from daseg.reports.statistics import half_interval
+from daseg.reports.table import MISSING, percent
+
+TARGETS = ("chase", "stare", "hrf")
+
+
+def origin(*results: dict, timed: bool = False) -> str:
+    """The commands, and for times the hardware of the last."""
+    machine = results[-1]["machine"]
+    cpu = f"{machine['logical_cores']} logical cores of an {machine['cpu']}"
+    hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu} with {machine['kernel'] or 'no kernel'}"
+    commands = "; ".join(result["command"] for result in results)
+    return f"From: {commands}{hardware if timed or machine['gpu'] else ''}."
+
+
+def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure: str = "dice") -> list[float]:
+    """For each seed, the mean over `targets`."""
+    found = [cell for cell in cells if cell.get("label", cell["method"]) == method and cell["target"] in targets]
+    return [
+        fmean(cell[measure] for cell in found if cell["seed"] == seed)
+        for seed in sorted({cell["seed"] for cell in found})
+    ]
+
+
+def mean_text(values: Sequence[float], interval: bool = False) -> str:
+    half = half_interval(values) if interval else None
+    return percent(fmean(values)) + (f" ±{percent(half)}" if half is not None else "") if values else MISSING
