@@ -54,7 +54,7 @@ class Tracker:
         with self._guarded():
             self._connect()
             cells = self.store.cells()
-            models = [record for key in self.store.keys("models") if (record := self.store.model_record(key))]
+            models = [model for key in self.store.keys("models") if (model := self.store.model_record(key))]
             unsure = [each for each in (*models, *cells) if not self._receipt(each.key).exists()]
             # A run can lack only its receipt, if the process died between the two.
             logged = self._logged() if unsure else {}
