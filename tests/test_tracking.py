@@ -88,7 +88,7 @@ def test_a_user_selects_runs_and_compares_them(run, tmp_path):
         assert listening_hosts(ui.pid) == {"127.0.0.1"}
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--no-proxy-server"]
         page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page(
-            viewport={"width": 1700, "height": 2000}
+            viewport={"width": 2600, "height": 2000}  # on a narrow page MLflow squeezes out the list of files
         )
         page.route(lambda url: not url.startswith("http://127.0.0.1"), lambda route: route.abort())
         page.set_default_timeout(60_000)

@@ -37,8 +37,8 @@ def test_a_signal_in_training_in_adaptation_and_while_writing_loses_nothing(run,
     for moment, done, interrupted in (("source:10", 0, 1), ("pseudolabel:2", 2, 1), ("writing", 2, 2)):
         command = [sys.executable, "-m", "tests.support.interrupted", signal, moment, *COMMAND]
         stopped = subprocess.run(command, capture_output=True, text=True)
-        state = status_of(Store())
         assert stopped.returncode != 0 and "Traceback" not in stopped.stderr
+        state = status_of(Store())
         assert (state.done["cells"], len(state.interrupted), state.damaged, state.running) == (
             done,
             interrupted,

@@ -5,8 +5,9 @@ import signal
 import sys
 import time
 
-from daseg import store, tracking
+from daseg import store
 from daseg.cli import main
+from daseg.tracking.tracker import Tracker
 from daseg.training import loop
 
 number, moment = signal.Signals[sys.argv.pop(1)], sys.argv.pop(1)
@@ -33,5 +34,5 @@ def writing(path, data):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 loop.CHECKPOINT_SECONDS, loop.seed_phase, store.write_atomically = 0, seeding, writing
-tracking.Tracker.log_job = tracking.Tracker.sync = lambda *_: None
+Tracker.log_job = Tracker.sync = lambda *_: None
 main()
