@@ -15,6 +15,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "gap": adaptation.gap,
     "from-drive": architectures.from_drive,
     "galdran": partial(architectures.beside_paper, "galdran-2", "galdran-8"),
+    "chase-seeds": architectures.chase_seeds,
     "galdran-5": partial(architectures.beside_paper, "galdran-5"),
     "yan": partial(architectures.beside_paper, "yan-1", "yan-2"),
     "yan-otsu": partial(architectures.beside_paper, "yan-3", "yan-4"),

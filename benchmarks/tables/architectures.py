@@ -62,6 +62,16 @@ def beside_paper(*names: str) -> Table:
     return table
 
 
+def chase_seeds() -> Table:
+    result, measures = load("chase-seeds"), ("auc", "dice", "oracle_dice")
+    cells = sorted(result["cells"], key=lambda cell: cell["seed"])
+    rows = [[f"seed {cell['seed']}", *_scores(cell, measures)] for cell in cells]
+    rows.append(["mean", *(percent(fmean(cell[measure] for cell in cells)) for measure in measures)])
+    return Table(
+        "", ["W-Net on CHASE", "AUC", "Dice", "Dice at the test labels' best threshold"], rows, [origin(result)]
+    )
+
+
 def artery_vein() -> Table:
     result = load("artery-vein")
     measures = ("artery_dice", "vein_dice", "centreline_accuracy", "weighted_f1", "mcc")
