@@ -17,8 +17,8 @@ from scipy.stats import spearmanr
 
 import daseg
 from benchmarks.common import DASEG, Measured, measure, save
+from benchmarks.splits import train_and_test
 from daseg.datasets.catalog import Catalog
-from daseg.datasets.loading import Sample
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.overlay import jpeg
@@ -34,13 +34,10 @@ def accuracy() -> None:
     """daseg sees only the photographs. The masks it writes are scored inside each set's own FOV."""
     rows, everything = [], []
     for name in ("drive", "chase", "stare", "hrf"):
-        found = Catalog().find(name)
-        test = {
-            record.image.name: Sample.of(record, found)
-            for record in found.dataset.split(found.records, "galdran", 0).test
-        }
+        _, samples = train_and_test(name)
+        test = {sample.image.name: sample for sample in samples}
         with tempfile.TemporaryDirectory() as folder:
-            table, confusions = daseg.predict([sample.image for sample in test.values()], folder), []
+            table, confusions = daseg.predict([sample.image for sample in samples], folder), []
             for file, mask in zip(table["file"], table["mask"], strict=True):
                 example = test[file].example()
                 predicted = read_picture(Path(folder, mask))[*example.photo.box, 0] > 0
@@ -57,11 +54,10 @@ def accuracy() -> None:
 def tasks() -> None:
     rows = []
     for model, name in (("wnet-av", "drive-av"), ("wnet-av", "hrf-av"), ("wnet-octa", "rossa")):
-        found = Catalog().find(name)
-        test = found.dataset.split(found.records, "galdran", 0).test
+        _, test = train_and_test(name)
         with tempfile.TemporaryDirectory() as scratch:
             masks, workspace = Path(scratch, "masks"), Path(scratch, "workspace")
-            table = daseg.predict([record.image for record in test], masks, model=model)
+            table = daseg.predict([sample.image for sample in test], masks, model=model)
             (cell,) = daseg.evaluate(masks, name, test_split=True, workspace=workspace).to_dict("records")
         scores = {measure: value for measure, value in cell.items() if measure.endswith("dice")}
         flagged = int((table["status"] != "ok").sum())

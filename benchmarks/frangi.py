@@ -14,10 +14,10 @@ from skimage.filters import frangi
 import daseg
 from benchmarks.accuracy import row_of
 from benchmarks.common import save
-from daseg.datasets.catalog import Catalog
+from benchmarks.splits import train_and_test
 from daseg.datasets.loading import Sample
 from daseg.images.overlay import png
-from daseg.images.photo import Photo
+from daseg.images.photo import Example, Photo
 from daseg.metrics.histogram import Histogram
 
 SETTINGS = [
@@ -30,11 +30,12 @@ def vesselness(photo: Photo, settings: dict) -> np.ndarray:
     return frangi(photo.pixels[..., 1] / np.float32(255), black_ridges=False, **settings)
 
 
-def fitted(train: Sequence[Sample], settings: dict) -> tuple[float, float]:
+def fitted(train: Sequence[Example], settings: dict) -> tuple[float, float]:
     """The best pooled Dice, and its threshold."""
-    each = (Histogram.of(vesselness(e.photo, settings), e.vessels) for e in map(Sample.example, train))
+    each = (Histogram.of(vesselness(e.photo, settings), e.vessels) for e in train)
     pooled = sum(each, Histogram.empty())
-    return pooled.at(pooled.best_threshold()).dice, pooled.best_threshold()
+    threshold = pooled.best_threshold()
+    return pooled.at(threshold).dice, threshold
 
 
 def scored(test: Sequence[Sample], picture: Callable[[Photo], np.ndarray]) -> dict:
@@ -47,9 +48,9 @@ def scored(test: Sequence[Sample], picture: Callable[[Photo], np.ndarray]) -> di
 
 
 def main() -> None:
-    found = Catalog().find("rossa")
-    train, _, test = ([Sample.of(r, found) for r in part] for part in found.dataset.split(found.records, "galdran", 0))
-    (_, threshold), settings = max(((fitted(train, each), each) for each in SETTINGS), key=lambda pair: pair[0])
+    train, test = train_and_test("rossa")
+    examples = [sample.example() for sample in train]
+    (_, threshold), settings = max(((fitted(examples, each), each) for each in SETTINGS), key=lambda pair: pair[0])
     # Masks, because the protocol would cut a grey map at Otsu's threshold; AUC needs the grey map.
     cell = scored(test, lambda photo: vesselness(photo, settings) >= threshold)
     grey = scored(test, lambda photo: (vesselness(photo, settings) * 65535).round().astype(np.uint16))

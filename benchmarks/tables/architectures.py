@@ -9,7 +9,8 @@ from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, origin
 from daseg.matrix.config import Config, Published
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
-from daseg.reproduce import table_files
+from daseg.reproduce import table_file
+from daseg.results import EXTERNAL
 
 _PAPER_RESULTS = ("architectures", "own-sets", "artery-vein")
 
@@ -51,7 +52,7 @@ def _row_name(figure: Published) -> tuple[str, str, str]:
 
 def beside_paper(*names: str) -> Table:
     """Each of these tables' rows, as ours and (the paper's)."""
-    cells, figures = _cells(*_PAPER_RESULTS), [f for name in names for f in Config.read(table_files()[name]).published]
+    cells, figures = _cells(*_PAPER_RESULTS), [f for name in names for f in Config.read(table_file(name)).published]
     measures = [*dict.fromkeys(measure for figure in figures for measure in figure.scores)]
     table = Table("", ["architecture", "trained on", "tested on", *map(measure_name, measures)], text_columns=3)
     for row, group in groupby(sorted(figures, key=_row_name), _row_name):
@@ -91,7 +92,7 @@ def artery_vein() -> Table:
 def octa() -> Table:
     names, measures = ("octa", "pretrained", "frangi"), ("auc", "dice", "accuracy", "gmean", "kappa", "fdr")
     rows = [
-        [cell["method"] if cell["arch"] == "external" else cell["arch"], *_scores(cell, measures)]
+        [cell["method"] if cell["arch"] == EXTERNAL else cell["arch"], *_scores(cell, measures)]
         for cell in _cells(*names)
         if cell["target"] == "rossa"
     ]
