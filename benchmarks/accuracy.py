@@ -10,13 +10,13 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import save
-from daseg.matrix.config import Config
-from daseg.matrix.request import Request
-from daseg.reports.comparison import comparisons
+from daseg.analysis.comparison import comparisons
 from daseg.reports.comparison_tables import tables_of
-from daseg.results import Cell
-from daseg.store import Store
-from daseg.workbench import Workbench
+from daseg.study.experiment_file import Config
+from daseg.study.request import Request
+from daseg.study.workbench import Workbench
+from daseg.workspace.records import Cell
+from daseg.workspace.store import Store
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
 

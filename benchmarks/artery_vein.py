@@ -11,8 +11,8 @@ from pathlib import Path
 import typer
 
 from benchmarks.accuracy import record, run_named
-from daseg.matrix.request import Request
-from daseg.workbench import Workbench
+from daseg.study.request import Request
+from daseg.study.workbench import Workbench
 
 OURS = Request(arch="big-wnet", source="drive-av", targets="drive-av")
 

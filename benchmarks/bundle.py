@@ -16,13 +16,13 @@ import typer
 
 from daseg.inference.model import Model
 from daseg.inference.weights import BUNDLED, open_model
-from daseg.matrix.plan import with_parents
-from daseg.matrix.request import Request
-from daseg.matrix.runner import run_here
 from daseg.methods.auto import AutoFree
 from daseg.methods.rescale import BLEND
-from daseg.store import MODEL_FILE
-from daseg.workbench import Workbench
+from daseg.study.plan import with_parents
+from daseg.study.request import Request
+from daseg.study.runner import run_here
+from daseg.study.workbench import Workbench
+from daseg.workspace.store import MODEL_FILE
 
 
 def bundle(name: str, request: Request) -> None:

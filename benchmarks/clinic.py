@@ -24,7 +24,7 @@ from daseg.images.decode import read_picture
 from daseg.images.overlay import jpeg
 from daseg.images.photo import resize
 from daseg.inference.model import Model, Prediction, Settings, build_network
-from daseg.metrics.confusion import Confusion
+from daseg.measures.confusion import Confusion
 
 app = typer.Typer()
 

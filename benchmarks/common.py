@@ -17,8 +17,8 @@ DASEG = (sys.executable, "-m", "daseg")
 def machine() -> dict[str, Any]:
     import torch
 
-    from daseg.runtime import kernel
-    from daseg.runtime.device import choose_device, precision_of
+    from daseg.core import kernel
+    from daseg.core.device import choose_device, precision_of
 
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

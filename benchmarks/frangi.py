@@ -18,7 +18,7 @@ from benchmarks.splits import train_and_test
 from daseg.datasets.loading import Sample
 from daseg.images.overlay import png
 from daseg.images.photo import Example, Photo
-from daseg.metrics.histogram import Histogram
+from daseg.measures.histogram import Histogram
 
 SETTINGS = [
     {"sigmas": sigmas, "beta": beta, "gamma": gamma}

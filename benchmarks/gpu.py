@@ -9,8 +9,8 @@ import torch
 import typer
 
 from benchmarks.accuracy import record
-from daseg.matrix.request import Request
-from daseg.workbench import Workbench
+from daseg.study.request import Request
+from daseg.study.workbench import Workbench
 
 
 def main(device: str = "cuda") -> None:

@@ -10,7 +10,7 @@ import typer
 
 from benchmarks.accuracy import row_of
 from benchmarks.common import DASEG, measure, save
-from daseg.store import Store
+from daseg.workspace.store import Store
 
 COMMAND = "run --arch wnet --method pseudolabel --source drive --targets all"
 

@@ -15,11 +15,11 @@ from pathlib import Path
 from benchmarks.common import DASEG, measure, save
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.phantoms import Camera, write_phantoms
-from daseg.matrix.plan import Plan
-from daseg.matrix.request import Request
-from daseg.store import Store
+from daseg.study.plan import Plan
+from daseg.study.request import Request
+from daseg.study.workbench import Workbench
 from daseg.tracking.tracker import Tracker
-from daseg.workbench import Workbench
+from daseg.workspace.store import Store
 
 METHODS = "source-only,pseudolabel,rescale,adabn,tent,histmatch,fda,randconv,meanteacher,advent"
 TARGETS = [f"set{number}" for number in range(9)]

@@ -12,10 +12,10 @@ from statistics import median
 
 from benchmarks.common import save
 from benchmarks.speed_cases import samples, timed
+from daseg.core.device import keep_freed_memory
 from daseg.inference.model import Model, build_network, place
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
-from daseg.runtime.device import keep_freed_memory
 
 ARCHITECTURES = ("unet", "wnet", "big-unet", "three-stage", "smp-unet")
 

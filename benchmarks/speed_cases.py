@@ -10,6 +10,7 @@ import torch
 
 from daseg.architectures.base import Batch
 from daseg.architectures.unet import LittleWNet
+from daseg.core.device import keep_freed_memory
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import PROTOCOLS
@@ -19,8 +20,7 @@ from daseg.inference.model import place
 from daseg.inference.predictor import FLIPS, Predictor, present
 from daseg.inference.resampling import to_native
 from daseg.inference.weights import open_model
-from daseg.metrics.histogram import Histogram
-from daseg.runtime.device import keep_freed_memory
+from daseg.measures.histogram import Histogram
 from daseg.training.canvases import make_canvas
 from daseg.training.loop import Phase, fit
 from daseg.training.recipes import Fast

@@ -12,14 +12,14 @@ import numpy as np
 import typer
 
 from benchmarks.accuracy import record, run_named
-from daseg.atomic import write_atomically
+from daseg.core.files import write_atomically
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
 from daseg.images.overlay import png
 from daseg.images.photo import Example, resize
-from daseg.matrix.request import Request
-from daseg.store import Store
-from daseg.workbench import Workbench
+from daseg.study.request import Request
+from daseg.study.workbench import Workbench
+from daseg.workspace.store import Store
 
 # Images that the settings were not explored on.
 CHOSEN = {"chase": (1, 10, 22, 5, 14, 19, 26), "stare": (1, 9, 17, 3, 7, 13, 19), "hrf": (4, 20, 39, 13, 29)}

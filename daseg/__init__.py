@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from daseg.api import adapt, compare, evaluate, export, load_results, predict, report, run
     from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
+    from daseg.core.errors import DasegError
     from daseg.datasets.base import Dataset, Listing, Record, Split
     from daseg.datasets.layout import index, pair
-    from daseg.errors import DasegError
     from daseg.images.photo import Photo
     from daseg.inference.model import Model, Prediction
     from daseg.inference.predictor import Predictor
@@ -22,7 +22,7 @@ _HOMES = {
     "daseg.architectures.base": "Architecture Batch Network cross_entropy to_probabilities",
     "daseg.datasets.base": "Dataset Listing Record Split",
     "daseg.datasets.layout": "index pair",
-    "daseg.errors": "DasegError",
+    "daseg.core.errors": "DasegError",
     "daseg.images.photo": "Photo",
     "daseg.inference.model": "Model Prediction",
     "daseg.inference.predictor": "Predictor",

@@ -6,19 +6,19 @@ from typing import Any
 
 import pandas as pd
 
+from daseg.analysis.comparison import comparisons
+from daseg.analysis.trials import select
 from daseg.clinic import DEFAULT_METHOD, DEFAULT_MODEL
 from daseg.clinic.adapt import adapt_to_folder
 from daseg.clinic.export import export_onnx
 from daseg.clinic.predict import predict_folder
 from daseg.clinic.segment import Extras
 from daseg.datasets.catalog import Catalog
-from daseg.external import Evaluation
-from daseg.matrix.request import merged_request
-from daseg.reports.comparison import comparisons
 from daseg.reports.page import write_report
-from daseg.reports.trials import select
-from daseg.store import Store
-from daseg.workbench import Workbench
+from daseg.study.evaluate import Evaluation
+from daseg.study.request import merged_request
+from daseg.study.workbench import Workbench
+from daseg.workspace.store import Store
 
 Names = str | Sequence[str]
 Place = str | Path

@@ -4,10 +4,10 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, by_seed, mean_text, origin
-from daseg.reports.comparison import ALPHA
+from daseg.analysis.comparison import ALPHA
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
-from daseg.reproduce import published_figures
-from daseg.results import BASELINE
+from daseg.study.papers import published_figures
+from daseg.workspace.records import BASELINE
 
 
 def paper_row(method: str, measure: str = "dice") -> list[str]:

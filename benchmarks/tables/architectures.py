@@ -7,10 +7,10 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, origin
-from daseg.matrix.config import Config, Published
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
-from daseg.reproduce import table_file
-from daseg.results import EXTERNAL
+from daseg.study.experiment_file import Config, Published
+from daseg.study.papers import table_file
+from daseg.workspace.records import EXTERNAL
 
 _PAPER_RESULTS = ("architectures", "own-sets", "artery-vein")
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from daseg.reports.statistics import half_interval
+from daseg.analysis.statistics import half_interval
 from daseg.reports.table import MISSING, percent
 
 TARGETS = ("chase", "stare", "hrf")

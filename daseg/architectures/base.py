@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from daseg.options import Options
+from daseg.core.options import Options
 
 
 class Batch(NamedTuple):

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from daseg.runtime.layers import convolve, enlarge_beside
+from daseg.core.layers import convolve, enlarge_beside
 
 
 class Unit(nn.Module):

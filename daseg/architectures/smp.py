@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from daseg.architectures.base import Architecture, Network
-from daseg.errors import DasegError, describe, unknown_name
+from daseg.core.errors import DasegError, describe, unknown_name
 
 
 class SmpNetwork(Network):

@@ -18,9 +18,9 @@ from torch import Tensor, nn
 from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
 from daseg.architectures.blocks import Unit
 from daseg.architectures.unet import UNet
+from daseg.core.layers import convolve
 from daseg.images.labels import any_vessel
 from daseg.images.vessels import thin_vessels
-from daseg.runtime.layers import convolve
 
 
 class Fusion(nn.Module):

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from daseg.architectures.base import Architecture, Batch, Network, cross_entropy
 from daseg.architectures.blocks import Block, Rise
-from daseg.runtime.layers import convolve, halve
+from daseg.core.layers import convolve, halve
 
 
 class UNet(Network):

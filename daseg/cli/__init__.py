@@ -7,7 +7,7 @@ from types import FrameType
 import typer
 
 from daseg.cli import clinic, data, plugins, results, run, workspace
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
 
 app = typer.Typer(
     help="Domain adaptation for retinal vessel segmentation.",

@@ -29,7 +29,7 @@ def predict(
     """Write a vessel mask for each photograph. Run it again to resume."""
     from daseg.clinic.predict import predict_folder
     from daseg.clinic.segment import Extras
-    from daseg.progress import say
+    from daseg.core.progress import say
 
     outcome = predict_folder(inputs, output, model, Extras(probabilities, overlays, stages), flips, device)
     for row in outcome.failed:

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from daseg.cli import options
+from daseg.core.errors import DasegError
 from daseg.datasets.catalog import Catalog, MissingData, how_to_get
-from daseg.errors import DasegError
 
 app = Typer(help="Find, fetch, register and check data sets.", no_args_is_help=True)
 
@@ -77,7 +77,7 @@ def check(
 ) -> None:
     """Report pairing and decoding faults, and draw a contact sheet."""
     from daseg.datasets.check import check_set
-    from daseg.store import Store
+    from daseg.workspace.store import Store
 
     catalog, store, faulty = Catalog(data), Store(workspace).create(), False
     sets = [catalog.find(name) for name in names or filter(catalog.has, catalog.names())]

@@ -45,17 +45,17 @@ def compare(
     workers: options.Workers = 1,
 ) -> None:
     """Tabulate methods against targets, with intervals and tests."""
-    from daseg.atomic import write_atomically
-    from daseg.reports.comparison import comparisons
+    from daseg.analysis.comparison import comparisons
+    from daseg.analysis.trials import select
+    from daseg.core.files import write_atomically
     from daseg.reports.comparison_tables import tables_of
     from daseg.reports.table import as_csv
-    from daseg.reports.trials import select
-    from daseg.store import Store
+    from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     cells, added = select(store, arch, method, source, targets), []
     if controls:
-        from daseg.workbench import Workbench
+        from daseg.study.workbench import Workbench
 
         added = Workbench.open(data, workspace, device, workers).run_controls(cells)
     studies = comparisons([*{cell.key: cell for cell in cells + added}.values()], store, measure)
@@ -80,9 +80,9 @@ def report(
     targets: Only = None,
 ) -> None:
     """Write one self-contained HTML page, and its figures as PDF."""
+    from daseg.analysis.trials import select
     from daseg.reports.page import write_report
-    from daseg.reports.trials import select
-    from daseg.store import Store
+    from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     print(write_report(select(store, arch, method, source, targets), store, output or store.root / "report.html"))
@@ -109,9 +109,9 @@ def evaluate(
 ) -> None:
     """Score another tool's predictions, and put them in the same table."""
     from daseg.datasets.catalog import Catalog
-    from daseg.external import Evaluation
     from daseg.reports.run_table import run_tables
-    from daseg.store import Store
+    from daseg.study.evaluate import Evaluation
+    from daseg.workspace.store import Store
 
     evaluation = Evaluation(
         Catalog(data), Store(workspace), dataset, predictions, observer, name, threshold, protocol, test_split

@@ -12,10 +12,10 @@ from typer import Argument, Exit, Option
 from daseg.cli import options
 
 if TYPE_CHECKING:
-    from daseg.matrix.config import Config
-    from daseg.matrix.plan import Plan
-    from daseg.results import Cell
-    from daseg.workbench import Workbench
+    from daseg.study.experiment_file import Config
+    from daseg.study.plan import Plan
+    from daseg.study.workbench import Workbench
+    from daseg.workspace.records import Cell
 
 
 def run(
@@ -40,9 +40,9 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Train on a source, adapt to each target, and score."""
-    from daseg.matrix.config import Config
-    from daseg.matrix.request import merged_request
-    from daseg.workbench import Workbench
+    from daseg.study.experiment_file import Config
+    from daseg.study.request import merged_request
+    from daseg.study.workbench import Workbench
 
     given = _given(arch=arch, method=method, source=source, targets=targets, seeds=seeds, recipe=recipe)
     given |= _given(protocol=protocol, set=settings, weights=weights, region=region, controls=controls or None)
@@ -68,11 +68,11 @@ def reproduce(
     as_json: options.Json = False,
 ) -> None:
     """Run one of the papers' tables, and print ours beside it."""
-    from daseg.matrix.config import Config
-    from daseg.progress import say
+    from daseg.core.progress import say
     from daseg.reports.table import Table, duration
-    from daseg.reproduce import plan_present, table_file, table_files
-    from daseg.workbench import Workbench
+    from daseg.study.experiment_file import Config
+    from daseg.study.papers import plan_present, table_file, table_files
+    from daseg.study.workbench import Workbench
 
     if table is None:
         rows = [[name, Config.read(path).title] for name, path in table_files().items()]
@@ -91,12 +91,12 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Run the whole pipeline on generated phantoms, with no download."""
-    from daseg.demo import NOTICE, prepare_demo
-    from daseg.places import home
-    from daseg.progress import say
+    from daseg.cli.demo import NOTICE, prepare_demo
+    from daseg.core.places import home
+    from daseg.core.progress import say
     from daseg.reports.page import write_report
     from daseg.reports.run_table import run_tables
-    from daseg.store import Store
+    from daseg.workspace.store import Store
 
     bench, plan = prepare_demo(Store(workspace or home() / "demo"))
     cells = bench.run(plan)
@@ -127,7 +127,7 @@ def _show_jobs(bench: Workbench, plans: Sequence[Plan], as_json: bool) -> None:
 def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, as_json: bool, each_run: bool) -> None:
     from daseg.reports.config_tables import config_tables
     from daseg.reports.run_table import run_tables
-    from daseg.reproduce import published_figures
+    from daseg.study.papers import published_figures
 
     results = [bench.run(plan) for plan in plans]
     cells = [*{cell.key: cell for result in results for cell in result}.values()]
@@ -143,7 +143,7 @@ def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, a
 
 
 def exit_if_failed(cells: Sequence[Cell]) -> None:
-    from daseg.progress import say
+    from daseg.core.progress import say
 
     if failed := [cell for cell in cells if cell.error]:
         say(f"Error: {len(failed)} of {len(cells)} cells failed. The first: {failed[0].error}")

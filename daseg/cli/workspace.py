@@ -10,10 +10,10 @@ from daseg.cli import options
 
 def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open the workspace's runs in MLflow, on 127.0.0.1."""
-    from daseg.places import LOOPBACK
-    from daseg.store import Store
+    from daseg.core.places import LOOPBACK
     from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
     from daseg.tracking.tracker import Tracker
+    from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     Tracker(store, local_uri(store)).sync()
@@ -28,8 +28,8 @@ def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, m
 
 def status(workspace: options.Workspace = None) -> None:
     """Show done, running and failed jobs, and the disk used."""
-    from daseg.housekeeping import size_text, status_of
-    from daseg.store import Store
+    from daseg.workspace.housekeeping import size_text, status_of
+    from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     state = status_of(store)
@@ -49,8 +49,8 @@ def clean(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Remove what can be rebuilt. Results stay."""
-    from daseg.housekeeping import disk_use, removable, remove, size_text
-    from daseg.store import Store
+    from daseg.workspace.housekeeping import disk_use, removable, remove, size_text
+    from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     groups = removable(store, models)

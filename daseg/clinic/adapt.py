@@ -7,27 +7,27 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from daseg.atomic import write_atomically
 from daseg.clinic.few_labels import learn_from_labels
 from daseg.clinic.inputs import find_photographs, refuse_to_replace
 from daseg.clinic.predict import for_folders
 from daseg.clinic.segment import Segmentation
+from daseg.core.device import choose_device, keep_freed_memory
+from daseg.core.errors import DasegError, unknown_name
+from daseg.core.files import write_atomically
+from daseg.core.progress import say, track
+from daseg.core.registry import METHODS
 from daseg.datasets.folder import match_partners
 from daseg.datasets.loading import Sample
-from daseg.errors import DasegError, unknown_name
 from daseg.images.photo import Lazy, PackedPhoto, Photo, spread
 from daseg.inference.alarms import sound_alarms
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
-from daseg.matrix.request import merged_request
 from daseg.methods.chain import Link, adapt, check_chain
-from daseg.progress import say, track
-from daseg.registry import METHODS
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
-from daseg.results import Alarms
-from daseg.runtime.device import choose_device, keep_freed_memory
+from daseg.study.request import merged_request
+from daseg.workspace.records import Alarms
 
 _SAMPLED = 32
 """Photographs read, so that the time does not grow with the folder."""

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from daseg.architectures.base import to_probabilities
-from daseg.atomic import write_atomically
 from daseg.clinic.inputs import refuse_to_replace
+from daseg.core.errors import DasegError, describe
+from daseg.core.files import write_atomically
 from daseg.datasets.phantoms import make_phantom
-from daseg.errors import DasegError, describe
 from daseg.images.photo import resize
 from daseg.inference.edges import FURTHEST, trimmed
 from daseg.inference.encoding import encode, without_blanks

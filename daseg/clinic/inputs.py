@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from daseg.core.errors import DasegError
+from daseg.core.tasks import Task
 from daseg.datasets.folder import by_name
-from daseg.errors import DasegError
 from daseg.images.decode import decode
 from daseg.images.files import pictures_under
 from daseg.images.photo import Photo
-from daseg.tasks import Task
 
 OWN_FOLDER = ".daseg"
 """Marks a folder of daseg's outputs, which are never taken for photographs."""

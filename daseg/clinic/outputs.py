@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from daseg.atomic import write_atomically
 from daseg.clinic.inputs import OWN_FOLDER
-from daseg.errors import DasegError, check_format
-from daseg.hashing import digest
+from daseg.core.errors import DasegError, check_format
+from daseg.core.files import write_atomically
+from daseg.core.hashing import digest
 
 JOURNAL_FORMAT = 1
 

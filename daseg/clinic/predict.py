@@ -8,22 +8,22 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock, Timeout
 
-from daseg.atomic import write_atomically
 from daseg.clinic.inputs import OWN_FOLDER, find_photographs, to_photo
 from daseg.clinic.outputs import OutputFolder
 from daseg.clinic.segment import Extras, Segmentation, output_files
-from daseg.errors import DasegError, describe
-from daseg.hashing import digest, make_key
+from daseg.core.device import choose_device, keep_freed_memory
+from daseg.core.errors import DasegError, describe
+from daseg.core.files import write_atomically
+from daseg.core.hashing import digest, make_key
+from daseg.core.progress import track
+from daseg.core.versions import RESULTS_VERSION
 from daseg.images.files import read_bytes
 from daseg.images.photo import Photo
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import model_path, open_model
-from daseg.progress import track
 from daseg.reports.html import embedded, render
 from daseg.reports.table import as_csv
-from daseg.runtime.device import choose_device, keep_freed_memory
-from daseg.versions import RESULTS_VERSION
 
 OK, NOT_RETINA, FAILED = "ok", "not-retina", "failed"
 _PICTURED = 100

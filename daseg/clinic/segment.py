@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from daseg.core.tasks import ARTERY, VEIN, Task
 from daseg.images.overlay import class_colours, jpeg, png, prediction_overlay
 from daseg.images.photo import Photo, resize, resize_mask
 from daseg.inference.decisions import decide, vessel_map
 from daseg.inference.predictor import Predictor
 from daseg.inference.resampling import native_strips
 from daseg.inference.scale import doubt
-from daseg.results import PLAUSIBLE_FRACTION
-from daseg.tasks import ARTERY, VEIN, Task
+from daseg.workspace.records import PLAUSIBLE_FRACTION
 
 _THUMBNAIL = 400
 _LEAST_CONFIDENCE = 0.5

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from daseg.core.tasks import ARTERY_VEIN
 from daseg.datasets.base import Listing, Record, Split, cut
 from daseg.datasets.fundus import Drive, Hrf, LesAv
 from daseg.datasets.layout import index, pair
-from daseg.tasks import ARTERY_VEIN
 
 
 def _labels_alone(found: dict[str, Path]) -> Listing:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from daseg.tasks import VESSELS, Task
+from daseg.core.tasks import VESSELS, Task
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from daseg.atomic import write_atomically
+from daseg.core.errors import DasegError, check_format, unknown_name
+from daseg.core.files import write_atomically
+from daseg.core.places import home
+from daseg.core.registry import DATASETS
+from daseg.core.tasks import TASKS
 from daseg.datasets.base import Dataset, Listing, Record
 from daseg.datasets.folder import list_folder, list_folders
 from daseg.datasets.layout import descend, folders_below, plain
 from daseg.datasets.manifest import list_manifest
-from daseg.errors import DasegError, check_format, unknown_name
-from daseg.places import home
-from daseg.registry import DATASETS
-from daseg.tasks import TASKS
 
 REGISTRATIONS_FORMAT = 1
 

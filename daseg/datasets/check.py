@@ -8,13 +8,13 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from daseg.atomic import write_atomically
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.progress import track
 from daseg.datasets.catalog import Found
 from daseg.datasets.loading import Sample
-from daseg.errors import DasegError
 from daseg.images.overlay import png, prediction_overlay, shrunk
 from daseg.images.photo import resize_mask, spread
-from daseg.progress import track
 
 _TILE, _COLUMNS, _MOST_TILES = 240, 6, 60
 

@@ -12,13 +12,13 @@ from typing import IO
 
 import pooch
 
+from daseg.core.errors import DasegError, describe
+from daseg.core.hashing import digest
+from daseg.core.places import home
+from daseg.core.progress import say, track
 from daseg.datasets.base import Dataset, Record
 from daseg.datasets.catalog import Catalog, layout_root
-from daseg.errors import DasegError, describe
-from daseg.hashing import digest
 from daseg.images.decode import read_picture
-from daseg.places import home
-from daseg.progress import say, track
 
 MAX_UNPACKED_BYTES = 20 * 2**30
 KNOWN_IMAGES = Path(__file__).with_name("known_images.json")

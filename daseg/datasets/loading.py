@@ -11,18 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daseg.atomic import write_atomically
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.hashing import digest
+from daseg.core.tasks import Task
+from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.base import Record
 from daseg.datasets.catalog import Found
-from daseg.errors import DasegError
-from daseg.hashing import digest
 from daseg.images.decode import decode, size_text
 from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov
 from daseg.images.labels import any_vessel, to_artery_vein, to_fov, to_vessels
 from daseg.images.photo import Example, Lazy, PackedPhoto, Photo, spread
-from daseg.tasks import Task
-from daseg.versions import RESULTS_VERSION
 
 MAX_ADAPTATION_IMAGES = 200
 

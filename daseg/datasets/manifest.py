@@ -6,10 +6,10 @@ from collections import Counter
 from difflib import get_close_matches
 from pathlib import Path
 
+from daseg.core.errors import DasegError
+from daseg.core.files import read_text
 from daseg.datasets.base import Listing, Record
 from daseg.datasets.layout import plain
-from daseg.errors import DasegError
-from daseg.text import read_text
 
 _COLUMNS = {
     "image": {"image", "images", "imagepath", "impaths"},

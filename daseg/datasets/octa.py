@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from daseg.core.tasks import OCTA
 from daseg.datasets.base import Dataset, Listing
 from daseg.datasets.layout import combine, index, pair
-from daseg.tasks import OCTA
 
 
 class _Angiograms(Dataset):

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
-from daseg.atomic import write_atomically
+from daseg.core.files import write_atomically
 from daseg.images.overlay import png
 
 _SUPERSAMPLE = 3

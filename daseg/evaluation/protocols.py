@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from daseg.errors import DasegError, unknown_name
-from daseg.tasks import Task
+from daseg.core.errors import DasegError, unknown_name
+from daseg.core.tasks import Task
 
 
 @dataclass(frozen=True)

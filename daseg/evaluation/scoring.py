@@ -7,15 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from skimage.morphology import skeletonize
 
+from daseg.core.tasks import ARTERY, UNCERTAIN, VEIN
 from daseg.evaluation.protocols import Protocol
 from daseg.images.labels import any_vessel
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
-from daseg.metrics.confusion import Confusion
-from daseg.metrics.histogram import Histogram
-from daseg.metrics.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
-from daseg.metrics.shape import cal, cl_dice, thin_confusion, tolerant_truth
-from daseg.tasks import ARTERY, UNCERTAIN, VEIN
+from daseg.measures.confusion import Confusion
+from daseg.measures.histogram import Histogram
+from daseg.measures.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
+from daseg.measures.shape import cal, cl_dice, thin_confusion, tolerant_truth
 
 Scores = dict[str, float | None]
 """None where a measure is undefined, such as AUC with no vessel in the labels."""

@@ -10,7 +10,7 @@ import numpy as np
 import tifffile
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from daseg.errors import DasegError, describe
+from daseg.core.errors import DasegError, describe
 from daseg.images.files import read_bytes
 
 MAX_MEGAPIXELS = 100

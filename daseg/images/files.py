@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
 
 SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jp2", ".tif", ".tiff", ".gif", ".bmp", ".ppm", ".pgm", ".pbm", ".webp", ".dcm"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
+from daseg.core.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 
 _EMPTY_BELOW = 32
 

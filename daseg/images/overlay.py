@@ -5,8 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
+from daseg.core.tasks import ARTERY, VEIN
 from daseg.images.labels import any_vessel
-from daseg.tasks import ARTERY, VEIN
 
 HIT, FALSE, MISSED, SWAPPED = (255, 255, 255), (230, 159, 0), (86, 180, 233), (204, 121, 167)
 """White, and Okabe and Ito's orange, sky blue and purple."""

@@ -5,7 +5,7 @@ from typing import TypeVar
 import numpy as np
 from torch import Tensor
 
-from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
+from daseg.core.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 
 Maps = TypeVar("Maps", np.ndarray, Tensor)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
+from daseg.core.tasks import ARTERY_VEIN, VESSELS
 from daseg.inference.model import Model, Prediction, Settings, build_network, place
-from daseg.tasks import ARTERY_VEIN, VESSELS
 
 _RENAMES = (
     (r"^unet1\.", "draft."),

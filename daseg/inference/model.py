@@ -13,13 +13,13 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from daseg.architectures.base import Network
-from daseg.atomic import write_atomically
-from daseg.errors import DasegError, check_format, describe
+from daseg.core.errors import DasegError, check_format, describe
+from daseg.core.files import write_atomically
+from daseg.core.options import Options
+from daseg.core.registry import ARCHITECTURES
+from daseg.core.tasks import TASKS, Task
 from daseg.inference.edges import FURTHEST
 from daseg.inference.encoding import Encoding
-from daseg.options import Options
-from daseg.registry import ARCHITECTURES
-from daseg.tasks import TASKS, Task
 
 MODEL_FORMAT = 1
 _OPTIMIZER = "optimizer/"

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from daseg.architectures.base import to_probabilities
-from daseg.errors import DasegError
+from daseg.core.device import tuned
+from daseg.core.errors import DasegError
 from daseg.images.colour import match_colours
 from daseg.images.photo import Photo, resize, resize_mask
 from daseg.inference.decisions import vessel_map
@@ -18,7 +19,6 @@ from daseg.inference.model import Model, Prediction
 from daseg.inference.resampling import resample, to_native
 from daseg.inference.scale import LARGEST, search_scale
 from daseg.inference.tiles import in_tiles
-from daseg.runtime.device import tuned
 
 FLIPS: tuple[tuple[int, ...], ...] = ((), (2,), (3,), (2, 3))
 

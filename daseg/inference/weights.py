@@ -4,11 +4,11 @@ from pathlib import Path
 
 import torch
 
-from daseg.errors import DasegError, unknown_name
+from daseg.core.errors import DasegError, unknown_name
 from daseg.inference.lwnet import is_checkpoint, load_checkpoint
 from daseg.inference.model import Model
 
-BUNDLED = Path(__file__).parents[1] / "models"
+BUNDLED = Path(__file__).with_name("models")
 
 
 def bundled_models() -> dict[str, Path]:

@@ -9,10 +9,10 @@ from pydantic import Field
 from torch import Tensor
 
 from daseg.architectures.base import Network
+from daseg.core.device import tuned
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import IMAGES, Context
-from daseg.runtime.device import tuned
 from daseg.training.patches import Patches
 
 

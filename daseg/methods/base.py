@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
+from daseg.core.options import Options
 from daseg.inference.model import Model, Prediction
 from daseg.methods.context import Context
-from daseg.options import Options
 
 
 class Method(Options):

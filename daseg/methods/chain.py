@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from daseg.architectures.base import Network
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
+from daseg.core.seeds import seed_phase
+from daseg.core.tasks import Task
 from daseg.images.photo import Lazy, Photo
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
-from daseg.runtime.seeds import seed_phase
-from daseg.tasks import Task
 from daseg.training.loop import Curves
 from daseg.training.recipes import Recipe, make_recipe
 from daseg.training.source import Labelled

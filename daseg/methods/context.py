@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Sequence
 from torch import Tensor, nn
 
 from daseg.architectures.base import Batch
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
+from daseg.core.progress import track
+from daseg.core.seeds import derive_seed
 from daseg.images.photo import Lazy, Photo
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
-from daseg.progress import track
-from daseg.runtime.seeds import derive_seed
 from daseg.training.canvases import make_canvas
 from daseg.training.loop import Curves, Phase, fit
 from daseg.training.patches import Canvas, Patches

@@ -3,7 +3,7 @@
 Each channel is matched on its own, inside the FOV, to the quantiles that the source model stores.
 """
 
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
 from daseg.inference.model import Model, Prediction
 from daseg.methods.base import Method
 from daseg.methods.context import Context

@@ -10,10 +10,10 @@ from pydantic import Field
 from torch import nn
 
 from daseg.architectures.base import Batch, to_probabilities
+from daseg.core.device import tuned
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
-from daseg.runtime.device import tuned
 from daseg.training.augment import vary_camera
 
 _MASK_BLOCK = 8

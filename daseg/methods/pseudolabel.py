@@ -10,12 +10,12 @@ import torch
 from pydantic import Field
 
 from daseg.architectures.base import to_probabilities
+from daseg.core.device import tuned
 from daseg.inference.decisions import vessel_map
 from daseg.inference.model import Model
+from daseg.measures.histogram import Histogram
 from daseg.methods.base import Method
 from daseg.methods.context import Context
-from daseg.metrics.histogram import Histogram
-from daseg.runtime.device import tuned
 from daseg.training.augment import vary_camera
 from daseg.training.loop import Phase
 from daseg.training.patches import Canvas, split_layers

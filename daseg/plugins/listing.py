@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from daseg.errors import DasegError
+from daseg.core.errors import DasegError
+from daseg.core.options import Options
+from daseg.core.registry import ARCHITECTURES, DATASETS, METHODS, Registry, summary
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.inference.weights import bundled_models
 from daseg.methods.base import Method
-from daseg.options import Options
-from daseg.registry import ARCHITECTURES, DATASETS, METHODS, Registry, summary
 from daseg.training.recipes import RECIPES
 
 

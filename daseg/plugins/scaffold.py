@@ -5,9 +5,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from daseg.atomic import write_atomically
-from daseg.errors import DasegError
-from daseg.registry import ARCHITECTURES, DATASETS, METHODS
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.registry import ARCHITECTURES, DATASETS, METHODS
 
 _REGISTRIES = {"method": METHODS, "architecture": ARCHITECTURES, "dataset": DATASETS}
 

@@ -2,9 +2,9 @@
 
 from statistics import fmean
 
-from daseg.reports.comparison import ALPHA, Comparison, Estimate
+from daseg.analysis.comparison import ALPHA, Comparison, Estimate
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
-from daseg.results import BASELINE, ORACLE
+from daseg.workspace.records import BASELINE, ORACLE
 
 
 def main_table(comparison: Comparison) -> Table:

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from daseg.analysis.statistics import half_interval, pixel_bootstrap
+from daseg.analysis.trials import Trial, grids
 from daseg.evaluation.protocols import PROTOCOLS
-from daseg.matrix.config import Config, Published
-from daseg.matrix.plan import Plan
 from daseg.reports.run_table import mean_of
-from daseg.reports.statistics import half_interval, pixel_bootstrap
 from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.reports.trials import Trial, grids
-from daseg.results import BASELINE, Cell
-from daseg.store import MODEL_FILE, Store
+from daseg.study.experiment_file import Config, Published
+from daseg.study.plan import Plan
+from daseg.workspace.records import BASELINE, Cell
+from daseg.workspace.store import MODEL_FILE, Store
 
 
 def _trials(cells: Sequence[Cell], figure: Published) -> list[Trial]:

@@ -9,10 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from daseg.metrics.confusion import ratio
-from daseg.metrics.histogram import Histogram
-from daseg.metrics.shape import WIDTH_BANDS
-from daseg.reports.comparison import ALPHA, Comparison
+from daseg.analysis.comparison import ALPHA, Comparison
+from daseg.measures.confusion import ratio
+from daseg.measures.histogram import Histogram
+from daseg.measures.shape import WIDTH_BANDS
 from daseg.reports.table import percent
 
 _COLOURS = ("#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")

@@ -6,24 +6,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daseg.analysis.trials import Trial
+from daseg.core.device import choose_device
+from daseg.core.errors import DasegError
+from daseg.core.hashing import make_key
+from daseg.core.tasks import TASKS
 from daseg.datasets.loading import Sample
-from daseg.errors import DasegError
-from daseg.hashing import make_key
 from daseg.images.overlay import error_overlay, jpeg
 from daseg.images.photo import Example, spread
 from daseg.inference.decisions import decide
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
-from daseg.metrics.confusion import Confusion
-from daseg.metrics.histogram import Histogram
-from daseg.metrics.shape import found_by_width, width_bands
+from daseg.measures.confusion import Confusion
+from daseg.measures.histogram import Histogram
+from daseg.measures.shape import found_by_width, width_bands
 from daseg.reports.html import embedded
 from daseg.reports.table import percent
-from daseg.reports.trials import Trial
-from daseg.results import ScoredImage
-from daseg.runtime.device import choose_device
-from daseg.store import MODEL_FILE, Store
-from daseg.tasks import TASKS
+from daseg.workspace.records import ScoredImage
+from daseg.workspace.store import MODEL_FILE, Store
 
 RANKS_SAMPLED = 4
 

@@ -6,20 +6,20 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from daseg.atomic import write_atomically
-from daseg.errors import DasegError
+from daseg.analysis.comparison import Comparison, comparisons
+from daseg.analysis.trials import Trial
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.progress import track
+from daseg.core.tasks import TASKS
 from daseg.images.overlay import FALSE, HIT, MISSED, SWAPPED
-from daseg.progress import track
 from daseg.reports import figures
-from daseg.reports.comparison import Comparison, comparisons
 from daseg.reports.comparison_tables import tables_of
 from daseg.reports.gallery import RANKS_SAMPLED, Picture, look_again
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
-from daseg.reports.trials import Trial
-from daseg.results import BASELINE, Cell
-from daseg.store import Store
-from daseg.tasks import TASKS
+from daseg.workspace.records import BASELINE, Cell
+from daseg.workspace.store import Store
 
 _MOST_CURVES = 7
 

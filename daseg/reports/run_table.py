@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from daseg.analysis.trials import Grid, Trial, grids
+from daseg.core.tasks import TASKS
 from daseg.evaluation.protocols import PROTOCOLS
-from daseg.matrix.config import Published
 from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.reports.trials import Grid, Trial, grids
-from daseg.results import BASELINE, Cell
-from daseg.tasks import TASKS
+from daseg.study.experiment_file import Published
+from daseg.workspace.records import BASELINE, Cell
 
 Numbers = list[float | None]
 

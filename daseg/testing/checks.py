@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from daseg.core.errors import DasegError, describe, unknown_name
+from daseg.core.registry import ARCHITECTURES, DATASETS, METHODS
+from daseg.core.seeds import seed_phase
 from daseg.datasets.catalog import Catalog, Found
 from daseg.datasets.loading import Sample
 from daseg.datasets.phantoms import Camera, write_phantoms
-from daseg.errors import DasegError, describe, unknown_name
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
-from daseg.registry import ARCHITECTURES, DATASETS, METHODS
-from daseg.runtime.seeds import seed_phase
 from daseg.testing.miniature import (
     FEW_STEPS,
     SIZE,

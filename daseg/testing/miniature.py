@@ -3,14 +3,14 @@
 from functools import cache, partial
 
 from daseg.architectures.base import Architecture
+from daseg.core.registry import ARCHITECTURES, METHODS
+from daseg.core.seeds import seed_phase
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.colour import colour_quantiles
 from daseg.images.photo import Example, Lazy, Photo
 from daseg.inference.model import Model, Settings, place
 from daseg.methods import chain
 from daseg.methods.base import Method
-from daseg.registry import ARCHITECTURES, METHODS
-from daseg.runtime.seeds import seed_phase
 from daseg.training.recipes import Fast
 from daseg.training.source import Labelled, train
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from daseg.reports.trials import Grid
-from daseg.results import Cell, Record
-from daseg.store import Store
+from daseg.analysis.trials import Grid
+from daseg.workspace.records import Cell, Record
+from daseg.workspace.store import Store
 
 
 @dataclass

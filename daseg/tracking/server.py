@@ -3,8 +3,8 @@
 import os
 import sys
 
-from daseg.places import LOOPBACK
-from daseg.store import Store
+from daseg.core.places import LOOPBACK
+from daseg.workspace.store import Store
 
 RUNS_PAGE = "#/experiments/1/runs"
 """In a workspace's own database, ours is the first experiment after MLflow's default."""

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from daseg.errors import describe
-from daseg.hashing import make_key
-from daseg.progress import say, track
-from daseg.reports.trials import Grid, grids
-from daseg.results import Record
-from daseg.store import Store
+from daseg.analysis.trials import Grid, grids
+from daseg.core.errors import describe
+from daseg.core.hashing import make_key
+from daseg.core.progress import say, track
 from daseg.tracking.runs import Run, job_run, summary_run
 from daseg.tracking.server import local_uri, prepare_environment
+from daseg.workspace.records import Record
+from daseg.workspace.store import Store
 
 EXPERIMENT = "daseg"
 _KEY, _SLOT, _WORKSPACE = "daseg.key", "daseg.slot", "daseg.workspace"

@@ -6,7 +6,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from daseg.architectures.base import Batch
-from daseg.tasks import ARTERY_VEIN
+from daseg.core.tasks import ARTERY_VEIN
 from daseg.training.patches import log_uniform, split_layers, uniform
 
 

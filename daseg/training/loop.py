@@ -14,11 +14,11 @@ import torch
 from torch import Tensor, nn
 
 from daseg.architectures.base import Batch, Network
-from daseg.atomic import write_atomically
-from daseg.errors import DasegError
-from daseg.progress import say, track
-from daseg.runtime.device import tuned
-from daseg.runtime.seeds import seed_phase
+from daseg.core.device import tuned
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.progress import say, track
+from daseg.core.seeds import seed_phase
 from daseg.training.optimizers import Optimizers
 from daseg.training.schedules import Schedule
 

@@ -10,15 +10,15 @@ import torch
 from pydantic import Field
 
 from daseg.architectures.base import Batch, Network
-from daseg.errors import DasegError, unknown_name
+from daseg.core.errors import DasegError, unknown_name
+from daseg.core.options import Options
+from daseg.core.seeds import derive_seed
+from daseg.core.tasks import ARTERY_VEIN, BACKGROUND, Task
 from daseg.images.photo import Example, Lazy
 from daseg.images.vessels import mean_width
 from daseg.inference.encoding import Encoding
 from daseg.inference.model import Prediction
 from daseg.inference.scale import LARGEST
-from daseg.options import Options
-from daseg.runtime.seeds import derive_seed
-from daseg.tasks import ARTERY_VEIN, BACKGROUND, Task
 from daseg.training.augment import paper_augmentation, vary_camera, vary_contrast
 from daseg.training.patches import Canvas, Patches, split_layers
 from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, trapezoid

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daseg.core.progress import track
 from daseg.images.photo import Example, Lazy
 from daseg.inference.decisions import vessel_map
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
-from daseg.metrics.histogram import Histogram
-from daseg.progress import track
+from daseg.measures.histogram import Histogram
 from daseg.training.canvases import labelled_canvas
 from daseg.training.loop import Curves, Phase, fit
 from daseg.training.patches import Canvas

@@ -5,10 +5,10 @@ import torch
 from daseg.architectures.base import Batch, cross_entropy
 from daseg.architectures.smp import Smp, SmpUnet
 from daseg.architectures.three_stage import ThreeStage
-from daseg.errors import DasegError
+from daseg.core.device import tuned
+from daseg.core.errors import DasegError
+from daseg.core.registry import ARCHITECTURES
 from daseg.inference.model import place
-from daseg.registry import ARCHITECTURES
-from daseg.runtime.device import tuned
 from daseg.training.recipes import Fast
 
 

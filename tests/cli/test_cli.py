@@ -21,7 +21,7 @@ def test_list_shows_options_with_their_defaults(cli):
 
 def test_the_demo_says_it_is_synthetic_and_ends_with_a_report(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "daseg.demo.SETTINGS", {"fast": {"steps": 20, "patch": 32, "vessel_width": 2}, "pseudolabel": {"steps": 2}}
+        "daseg.cli.demo.SETTINGS", {"fast": {"steps": 20, "patch": 32, "vessel_width": 2}, "pseudolabel": {"steps": 2}}
     )
     result = cli("demo", "--workspace", tmp_path / "demo", "--json")
     assert len({cell["target"] for cell in result.cells}) == 4 and all(cell["synthetic"] for cell in result.cells)

@@ -16,7 +16,7 @@ import daseg
 from daseg.datasets.phantoms import make_phantom
 from daseg.images.decode import read_picture
 from daseg.inference.model import Model
-from daseg.metrics.confusion import Confusion
+from daseg.measures.confusion import Confusion
 from tests.support.layouts import save
 
 

@@ -11,7 +11,7 @@ import daseg
 from daseg.clinic.segment import Segmentation
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.photo import resize
-from daseg.metrics.confusion import Confusion
+from daseg.measures.confusion import Confusion
 from daseg.testing.miniature import phantom_model
 from tests.support.files import PATIENT, write_dicom
 from tests.support.layouts import save

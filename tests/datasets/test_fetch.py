@@ -7,9 +7,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from daseg.core.places import home
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.fundus import Chase
-from daseg.places import home
 from tests.support.layouts import write_layouts
 
 

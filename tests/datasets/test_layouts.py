@@ -4,11 +4,11 @@ import shutil
 import numpy as np
 import pytest
 
+from daseg.core.errors import DasegError
+from daseg.core.registry import DATASETS
 from daseg.datasets.base import Record
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
-from daseg.errors import DasegError
-from daseg.registry import DATASETS
 from tests.support.layouts import LAYOUTS, save, write_layouts
 
 

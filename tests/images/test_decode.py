@@ -7,8 +7,8 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image
 
+from daseg.core.errors import DasegError
 from daseg.datasets.phantoms import make_phantom
-from daseg.errors import DasegError
 from daseg.images.decode import read_picture
 from tests.support.files import write_dicom
 from tests.support.layouts import save

@@ -3,12 +3,12 @@ import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
 
+from daseg.core.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.fov import derive_fov
 from daseg.images.labels import to_artery_vein, to_fov, to_vessels
 from daseg.images.vessels import mean_width, thin_vessels
-from daseg.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 
 PHANTOM = make_phantom(1, Camera(size=320, calibre=8))
 VESSELS, FOV, PIXELS = PHANTOM.vessels, PHANTOM.fov, PHANTOM.pixels

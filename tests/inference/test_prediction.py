@@ -6,8 +6,9 @@ import pytest
 import safetensors.torch
 import torch
 
+from daseg.core.errors import DasegError
+from daseg.core.registry import ARCHITECTURES
 from daseg.datasets.phantoms import Camera
-from daseg.errors import DasegError
 from daseg.images.photo import Photo, resize
 from daseg.inference.edges import trimmed, widened
 from daseg.inference.encoding import local_contrast
@@ -17,8 +18,7 @@ from daseg.inference.resampling import to_native
 from daseg.inference.scale import search_scale
 from daseg.inference.tiles import in_tiles, pad_to_multiple
 from daseg.inference.weights import open_model
-from daseg.metrics.histogram import Histogram
-from daseg.registry import ARCHITECTURES
+from daseg.measures.histogram import Histogram
 from daseg.testing.miniature import phantom_examples
 
 

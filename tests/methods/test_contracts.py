@@ -1,6 +1,6 @@
 import pytest
 
-from daseg.registry import ARCHITECTURES, METHODS
+from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.testing import checks_for, run_checks
 from daseg.testing.miniature import apply_method, phantom_model, phantom_target, shortened
 

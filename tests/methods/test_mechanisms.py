@@ -7,6 +7,7 @@ from daseg.architectures.base import Batch
 from daseg.datasets.phantoms import Camera
 from daseg.images.colour import colour_quantiles
 from daseg.inference.predictor import Predictor, recoloured
+from daseg.measures.histogram import Histogram
 from daseg.methods.adabn import AdaBN, statistics
 from daseg.methods.advent import adversarial_losses, make_discriminator
 from daseg.methods.auto import Auto
@@ -17,7 +18,6 @@ from daseg.methods.pseudolabel import PseudoLabel
 from daseg.methods.randconv import random_convolutions
 from daseg.methods.rescale import Rescale
 from daseg.methods.tent import Tent, entropy_terms
-from daseg.metrics.histogram import Histogram
 from daseg.testing.miniature import apply_method, phantom_examples, phantom_target
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from daseg import registry
-from daseg.store import Store
+from daseg.core import registry
+from daseg.workspace.store import Store
 
 EXAMPLE = Path(__file__).parents[2] / "examples/daseg-lesions"
 

@@ -6,7 +6,7 @@ import pytest
 import daseg
 from daseg.datasets.catalog import Catalog
 from daseg.images.decode import read_picture
-from daseg.metrics.confusion import Confusion
+from daseg.measures.confusion import Confusion
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from scipy import ndimage
 from sklearn.metrics import f1_score, roc_auc_score
 
 from daseg.images.decode import read_picture
-from daseg.store import Store
+from daseg.workspace.store import Store
 from tests.support.layouts import save
 
 

@@ -5,10 +5,10 @@ import signal
 import sys
 import time
 
-from daseg import store
 from daseg.cli import main
 from daseg.tracking.tracker import Tracker
 from daseg.training import loop
+from daseg.workspace import store
 
 number, moment = signal.Signals[sys.argv.pop(1)], sys.argv.pop(1)
 seed_phase, write = loop.seed_phase, store.write_atomically

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 from daseg.architectures.base import Batch
+from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.phantoms import Camera
 from daseg.testing.miniature import phantom_examples, phantom_model, phantom_sources
 from daseg.training.augment import paper_augmentation, with_central_reflex
@@ -11,7 +12,6 @@ from daseg.training.patches import Canvas, Patches
 from daseg.training.recipes import Fast, Paper, Yan
 from daseg.training.schedules import Schedule
 from daseg.training.source import train
-from daseg.versions import RESULTS_VERSION
 
 SEEDED_LOSSES = {1: [1.3620, 1.3539, 1.2970]}
 

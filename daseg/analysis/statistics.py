@@ -1,0 +1,74 @@
+"""Intervals and tests."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from scipy.special import stdtrit
+
+from daseg.measures.confusion import Confusion
+from daseg.measures.histogram import Histogram
+
+RESAMPLES = 10_000
+FEWEST_SUBJECTS = 5
+
+
+def half_interval(values: Sequence[float]) -> float | None:
+    """Half the width of Student's 95% interval for the mean."""
+    count = len(values)
+    return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5) if count > 1 else None
+
+
+@cache
+def _draws(subjects: int) -> np.ndarray:
+    """How often each resample draws each subject. Every row of a table uses the same, which pairs them."""
+    return np.random.default_rng(0).multinomial(subjects, np.full(subjects, 1 / subjects), RESAMPLES).astype(float)
+
+
+def weighted_measure(counts: np.ndarray, weights: np.ndarray, measure: str, pooled: bool) -> np.ndarray:
+    """`counts` is (images, classes, 4) and `weights` (samples, images). Returns the mean over classes per sample."""
+    if pooled:
+        totals = (counts.reshape(len(counts), -1).T @ weights.T).reshape(-1, 4, len(weights))
+        return getattr(Confusion(*totals.swapaxes(0, 1)), measure).mean(0)
+    values = getattr(Confusion(*counts.T), measure).mean(0)
+    with np.errstate(invalid="ignore"):
+        return weights @ np.nan_to_num(values) / (weights @ np.isfinite(values))
+
+
+def subject_weights(subjects: Sequence[str]) -> np.ndarray | None:
+    """(resamples, images), drawing whole subjects. None if they are too few for a bootstrap to mean anything."""
+    names, owner = np.unique(subjects, return_inverse=True)
+    return _draws(len(names))[:, owner] if len(names) >= FEWEST_SUBJECTS else None
+
+
+def two_sided_p(differences: np.ndarray) -> float:
+    tail = min(np.count_nonzero(~(differences > 0)), np.count_nonzero(~(differences < 0)))
+    return min(1.0, 2 * (tail + 1) / (len(differences) + 1))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(np.asarray(p_values)[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return adjusted[np.argsort(order)].tolist()
+
+
+def pixel_bootstrap(
+    first: tuple[Histogram, float], second: tuple[Histogram, float], resamples: int = 100
+) -> dict[str, tuple[float, float]]:
+    """Galdran et al.'s test of two models, each with its threshold: the difference, and how often it is not positive.
+
+    Pixels are resampled within each class. Histograms do not pair the two models' pixels, so each is
+    drawn on its own, which can only widen the spread.
+    """
+    generator = np.random.default_rng(0)
+
+    def scores(histogram: Histogram, threshold: float) -> np.ndarray:
+        return np.array([histogram.auc(), histogram.at(threshold).dice])
+
+    def resampled(histogram: Histogram, threshold: float) -> np.ndarray:
+        drawn = [generator.multinomial(row.sum(), row / row.sum()) for row in histogram.counts]
+        return scores(Histogram(np.array(drawn)), threshold)
+
+    differences = np.array([resampled(*first) - resampled(*second) for _ in range(resamples)])
+    observed, p_values = scores(*first) - scores(*second), (differences <= 0).mean(0)
+    return {name: (float(observed[i]), float(p_values[i])) for i, name in enumerate(("auc", "dice"))}

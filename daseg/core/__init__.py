@@ -1,0 +1,1 @@
+"""What every other package stands on: errors, options, the registry, the device, files and progress."""

@@ -1,1 +1,0 @@
-"""One job: train a source model, or adapt and score one target."""

@@ -1,1 +1,0 @@
-"""Expand a request into jobs, and run those that are not done."""

@@ -1,1 +1,0 @@
-"""How networks run: device, precision, allocator, seeds and the tuned CPU path."""

@@ -1,0 +1,53 @@
+"""Carry out a cell: adapt, then score."""
+
+import time
+from pathlib import Path
+
+import torch
+
+from daseg.datasets.loading import unlabelled
+from daseg.evaluation.protocols import PROTOCOLS
+from daseg.inference.alarms import sound_alarms
+from daseg.inference.predictor import Predictor
+from daseg.methods.chain import adapt
+from daseg.study.components import link_of, recipe_in
+from daseg.study.jobs import CellJob, ModelJob
+from daseg.study.score_target import score_target
+from daseg.study.source_model import having_seen, labelled, stored_model
+from daseg.training.loop import Curves
+from daseg.workspace.records import Cell
+from daseg.workspace.store import MODEL_FILE, Store
+
+
+def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) -> Cell:
+    parent, started = job.parent, time.perf_counter()
+    model = stored_model(parent, store, device)
+    before = model if parent is parent.plain else stored_model(parent.plain, store, device)
+    chain, photos = [link_of(method) for method in job.methods], unlabelled(job.target.photos)
+    curves: Curves = {}
+    if chain:
+        uses_source = any(link.adapts and link.method.uses_source() for link in chain)
+        sources = labelled(parent.sources, recipe_in(job.study), model.settings.sources) if uses_source else None
+        model, curves = adapt(
+            chain, having_seen(model, parent.sources, sources) if sources else model, parent.seed, sources, photos
+        )
+    model.save(output / MODEL_FILE)
+    adapted = time.perf_counter()
+    predict, threshold = Predictor(model), model.settings.threshold
+    alarms = sound_alarms(before, model, photos)
+    protocol = PROTOCOLS[job.study.protocol]
+    scored = score_target(lambda _, photo: predict(photo), job.target, threshold, protocol, output, model.settings.seen)
+    seconds = {
+        "source": _method_training_seconds(parent, store),
+        "adapt": adapted - started,
+        "score": time.perf_counter() - adapted,
+    }
+    return job.cell(threshold=threshold, alarms=alarms, curves=curves, seconds=seconds, **scored)
+
+
+def _method_training_seconds(job: ModelJob, store: Store) -> float:
+    """What methods spent on source training, beyond the plain model."""
+    if job.parent is None:
+        return 0.0
+    record = store.model_record(job.key)
+    return (record.seconds["train"] if record else 0.0) + _method_training_seconds(job.parent, store)

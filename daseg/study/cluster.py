@@ -1,0 +1,137 @@
+"""The same jobs on Dask: a local cluster for `--workers`, or anyone's for `--scheduler`."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+from distributed import Client, Future, LocalCluster, as_completed, get_worker
+
+from daseg.core.device import choose_device
+from daseg.core.errors import DasegError, describe
+from daseg.core.places import LOOPBACK
+from daseg.core.progress import progress_hidden, say
+from daseg.core.registry import ARCHITECTURES, METHODS
+from daseg.core.versions import daseg_version
+from daseg.study.execute import execute
+from daseg.study.jobs import Job, ModelJob
+from daseg.study.plan import Plan
+from daseg.study.runner import Outcomes, Resources, inherited
+from daseg.workspace.records import Origin
+from daseg.workspace.store import Store
+
+_PATIENCE_SECONDS = 600
+"""For the first worker, which may be waiting in a batch queue."""
+
+
+def run_on_cluster(plan: Plan, jobs: Sequence[Job], store: Store, resources: Resources) -> Outcomes:
+    threads = None if resources.scheduler else max(1, torch.get_num_threads() // resources.workers)
+    with _client(resources) as client:
+        if resources.scheduler:
+            check_workers(client, jobs, store)
+        futures: dict[str, Future] = {}
+        for job in jobs:
+            parents = {model.key for model in (job.parent, job.parent.plain)} if job.parent else set()
+            waits_for = [futures[key] for key in parents if key in futures]
+            arguments = (job, store, resources.device, threads, plan.origin(job), *waits_for)
+            # Source models first: each one unblocks many cells.
+            futures[job.key] = client.submit(_work, *arguments, pure=False, priority=int(job.kind == "models"))
+        by_future = {futures[job.key]: job for job in jobs}
+        for number, future in enumerate(as_completed(by_future), 1):
+            job = by_future[future]
+            say(f"[{number}/{len(jobs)}] {job.label}")
+            try:
+                error = future.result()
+            except Exception as lost:  # its workers died, or the scheduler did
+                error = describe(lost)
+                store.note_failure(job.key, job.label, error, "")
+            yield job, error
+
+
+@contextmanager
+def _client(resources: Resources) -> Iterator[Client]:
+    if resources.scheduler:
+        try:
+            client = Client(resources.scheduler, timeout=10)
+        except (OSError, ValueError) as error:
+            raise DasegError(f"No Dask scheduler answers at {resources.scheduler} ({describe(error)}).") from error
+        with client:
+            yield client
+        return
+    with (
+        LocalCluster(
+            n_workers=resources.workers,
+            threads_per_worker=1,
+            host=LOOPBACK,
+            dashboard_address=f"{LOOPBACK}:0",
+            worker_dashboard_address=f"{LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def _work(
+    job: Job, store: Store, device_name: str, threads: int | None, origin: Origin, *parents: str | None
+) -> str | None:
+    if error := inherited(next(filter(None, parents), None)):
+        return error
+    # The key names the precision, so every worker must use the one that was planned.
+    os.environ["DASEG_PRECISION"] = job.study.precision
+    device = choose_device(device_name)
+    if threads:
+        torch.set_num_threads(threads)
+        if device.type == "cuda" and device.index is None:
+            device = torch.device("cuda", int(str(get_worker().name)) % torch.cuda.device_count())
+    with progress_hidden():
+        return execute(job, store, device, origin)
+
+
+def check_workers(client: Client, jobs: Sequence[Job], store: Store) -> None:
+    """Name each worker that could not do these jobs, before any is sent."""
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+    except TimeoutError as error:
+        raise DasegError(
+            f"The scheduler has had no worker for {_PATIENCE_SECONDS} seconds. Start one, and run again."
+        ) from error
+    # A library function, since a worker without daseg could not even receive one of ours.
+    versions = client.run(version, "daseg", on_error="return")
+    faults = {
+        worker: "it lacks daseg" if isinstance(found, Exception) else f"it has daseg {found}, not {daseg_version()}"
+        for worker, found in versions.items()
+        if found != daseg_version()
+    }
+    architectures = {job.study.architecture.name: job.study.architecture.code for job in jobs}
+    methods = {method.name: method.code for job in jobs for method in job.methods}
+    if able := [worker for worker in versions if worker not in faults]:
+        answers = client.run(
+            _what_is_lacking, architectures, methods, _files_needed(jobs, store), workers=able, on_error="return"
+        )
+        faults |= {worker: describe(a) if isinstance(a, Exception) else a for worker, a in answers.items() if a}
+    if faults:
+        raise DasegError(
+            " ".join(f"Worker {worker} cannot run this: {fault.rstrip('.')}." for worker, fault in faults.items())
+        )
+
+
+def _files_needed(jobs: Sequence[Job], store: Store) -> list[Path]:
+    data = {
+        path for job in jobs for sample in job.samples for path in (sample.image, sample.mask, sample.label) if path
+    }
+    return sorted({store.root, *data, *(job.weights for job in jobs if isinstance(job, ModelJob) and job.weights)})
+
+
+def _what_is_lacking(architectures: dict[str, str], methods: dict[str, str], files: list[Path]) -> str:
+    for registry, wanted in ((ARCHITECTURES, architectures), (METHODS, methods)):
+        for name, code in wanted.items():
+            if registry.code_fingerprint(name) != code:
+                return f"its code for the {registry.kind} '{name}' differs"
+    missing = [path for path in files if not path.exists()]
+    return f"it cannot see {missing[0]}" if missing else ""

@@ -1,0 +1,54 @@
+"""A rough time for pending jobs, from a few timed steps of each network on this machine."""
+
+import time
+from collections.abc import Sequence
+
+import torch
+
+from daseg.architectures.base import Batch
+from daseg.core.device import keep_freed_memory, tuned
+from daseg.core.tasks import TASKS
+from daseg.inference.model import place
+from daseg.study.components import architecture_of, recipe_in
+from daseg.study.jobs import Job, ModelJob
+from daseg.training.recipes import Paper
+
+_PROBE_SIDE = 96
+_PREDICTED_PIXELS = 4 * 700**2 / 3
+"""Four flips of a typical image, at a third of a training step's cost per pixel."""
+_OVERHEAD = 1.4
+"""Augmentation, the optimiser and decoding."""
+
+
+def estimate_seconds(jobs: Sequence[Job], device: torch.device) -> float:
+    examples = {job.study.identity: job for job in jobs}
+    speeds = {identity: _seconds_per_pixel(job, device) for identity, job in examples.items()}
+    return _OVERHEAD * sum(speeds[job.study.identity] * _pixels(job) for job in jobs)
+
+
+def _pixels(job: Job) -> float:
+    recipe = recipe_in(job.study)
+    count, side = recipe.patches
+    if isinstance(job, ModelJob) and job.parent is None:
+        if isinstance(recipe, Paper):
+            return (not job.weights) * recipe.steps * recipe.batch * (recipe.size or job.sources[0].paper_size) ** 2
+        return (not job.weights) * recipe.steps * recipe.batch * job.study.recipe.options["patch"] ** 2
+    steps = sum(method.options.get("steps", 0) for method in job.methods)
+    images = 0 if isinstance(job, ModelJob) else len(job.target.scored) * (1 + bool(steps))
+    return steps * count * side**2 + images * _PREDICTED_PIXELS
+
+
+def _seconds_per_pixel(job: Job, device: torch.device) -> float:
+    keep_freed_memory()
+    classes = TASKS[job.study.task].classes
+    network = place(architecture_of(job.study).build(classes), device).train()
+    batch = Batch(*(torch.rand(4, channels, _PROBE_SIDE, _PROBE_SIDE, device=device) for channels in (3, classes, 1)))
+    times = []
+    for _ in range(4):
+        started = time.perf_counter()
+        with tuned(batch.images):
+            loss = network.loss(batch)
+        loss.backward()
+        loss.item()
+        times.append(time.perf_counter() - started)
+    return min(times) / batch.weights.numel()

@@ -1,0 +1,155 @@
+"""Jobs as plain data, which can be hashed into a key and sent to a worker."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+from daseg.core.hashing import make_key
+from daseg.datasets.loading import Sample
+from daseg.evaluation.protocols import PROTOCOLS
+from daseg.workspace.records import BASELINE, Cell, Component, Study
+from daseg.workspace.store import Kind
+
+
+def fingerprint(samples: tuple[Sample, ...], labels: bool = True) -> str:
+    return make_key([(s.id, s.subject, s.whole_frame, s.hashes if labels else s.hashes[:2]) for s in samples])
+
+
+@dataclass(frozen=True)
+class SourceSet:
+    name: str
+    train: tuple[Sample, ...]
+    val: tuple[Sample, ...]
+    paper_size: int
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return make_key(self.name, fingerprint(self.train), fingerprint(self.val), self.paper_size)
+
+
+@dataclass(frozen=True)
+class TargetSet:
+    name: str
+    photos: tuple[Sample, ...]
+    """Adapted to, without their labels."""
+    scored: tuple[Sample, ...]
+    own: bool = False
+    centrelines: bool = False
+    notes: tuple[str, ...] = ()
+    regions: tuple[Path, ...] = ()
+    """For each scored image, a mask that scoring is confined to."""
+
+    @cached_property
+    def photos_fingerprint(self) -> str:
+        return fingerprint(self.photos, labels=False)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return make_key(self.photos_fingerprint, fingerprint(self.scored), self.centrelines)
+
+
+@dataclass(frozen=True, eq=False)
+class ModelJob:
+    """A source model: trained, read from `weights`, or made from `parent` by a method."""
+
+    kind: ClassVar[Kind] = "models"
+
+    study: Study
+    sources: tuple[SourceSet, ...]
+    seed: int
+    fold: int = 0
+    weights: Path | None = None
+    parent: "ModelJob | None" = None
+    method: Component | None = None
+    target: TargetSet | None = None
+    """For a method whose source training looks at the target."""
+
+    @cached_property
+    def key(self) -> str:
+        if self.parent and self.method:
+            return make_key(self.parent.key, self.method.identity, self.target and self.target.photos_fingerprint)
+        study = self.study
+        return make_key(
+            study.results_version,
+            study.architecture.identity,
+            study.recipe.identity,
+            study.task,
+            study.precision,
+            study.weights,
+            PROTOCOLS[study.protocol].criterion,
+            [source.fingerprint for source in self.sources],
+            self.seed,
+        )
+
+    @property
+    def methods(self) -> list[Component]:
+        return [*self.parent.methods, self.method] if self.parent and self.method else []
+
+    @property
+    def plain(self) -> "ModelJob":
+        return self.parent.plain if self.parent else self
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [s for source in self.sources for s in source.train + source.val] + [
+            *(self.target.photos if self.target else ())
+        ]
+
+    @property
+    def label(self) -> str:
+        name = "+".join([self.study.architecture.name, *(method.name for method in self.methods)])
+        sets = ",".join(source.name for source in self.sources) or self.study.source
+        toward = f" toward {self.target.name}" if self.target else ""
+        return f"{'load' if self.weights and not self.parent else 'train'} {name} on {sets}{toward}{_repeat(self)}"
+
+
+@dataclass(frozen=True, eq=False)
+class CellJob:
+    kind: ClassVar[Kind] = "cells"
+
+    study: Study
+    parent: ModelJob
+    methods: tuple[Component, ...]
+    target: TargetSet
+    oracle: Component | None = None
+    """Names the row when `parent` was trained on the target itself."""
+
+    @cached_property
+    def key(self) -> str:
+        methods: list[Any] = [method.identity for method in self.named_methods]
+        target = self.target
+        return make_key(self.parent.key, self.study.identity, methods, target.name, target.fingerprint, target.own)
+
+    @property
+    def named_methods(self) -> list[Component]:
+        return [self.oracle] if self.oracle else [*self.methods]
+
+    @property
+    def samples(self) -> list[Sample]:
+        return [*self.target.photos, *self.target.scored, *(self.parent.samples if self.methods else ())]
+
+    @property
+    def label(self) -> str:
+        method = "+".join(each.name for each in self.named_methods) or BASELINE
+        return f"{self.study.architecture.name} {method} on {self.target.name}{_repeat(self.parent)}"
+
+    def cell(self, **outcome: Any) -> Cell:
+        return Cell(
+            key=self.key,
+            study=self.study,
+            methods=self.named_methods,
+            seed=self.parent.seed,
+            fold=self.parent.fold,
+            target=self.target.name,
+            target_data=self.target.fingerprint,
+            own=self.target.own,
+            **outcome,
+        )
+
+
+Job = ModelJob | CellJob
+
+
+def _repeat(job: ModelJob) -> str:
+    return f", seed {job.seed}" + (f", fold {job.fold}" if job.fold else "")

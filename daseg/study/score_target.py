@@ -1,0 +1,78 @@
+"""Score a target's images one at a time, whoever made the probabilities."""
+
+import io
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from daseg.core.errors import DasegError
+from daseg.core.files import write_atomically
+from daseg.core.hashing import make_key
+from daseg.core.progress import track
+from daseg.datasets.loading import Sample
+from daseg.evaluation.protocols import Protocol
+from daseg.evaluation.scoring import Summary, Tally, Truth, summarise
+from daseg.images.decode import read_picture, size_text
+from daseg.images.labels import to_mask
+from daseg.images.overlay import error_overlay, jpeg
+from daseg.images.photo import Photo, spread
+from daseg.inference.decisions import decide
+from daseg.study.jobs import TargetSet
+from daseg.workspace.records import ScoredImage
+from daseg.workspace.store import HISTOGRAMS_FILE
+
+_OVERLAYS = 2
+
+
+def score_target(
+    maps_of: Callable[[Sample, Photo], np.ndarray],
+    target: TargetSet,
+    threshold: float,
+    protocol: Protocol,
+    output: Path,
+    seen: Collection[str] = (),
+) -> dict[str, Any]:
+    """`maps_of` gives (classes, h, w) over the photo's box. Returns the cell's scores, images and notes."""
+    fresh = [sample for sample in target.scored if sample.inspect().fingerprint not in seen]
+    regions = dict(zip(target.scored, target.regions, strict=False))
+    tally, images, histograms, drawn = Tally(protocol), [], [], spread(fresh, _OVERLAYS)
+    for sample in track(fresh, "scoring"):
+        photo = sample.photo()
+        maps, labels = maps_of(sample, photo), sample.labels(photo)
+        truth = Truth(labels, photo, target.centrelines, _region(regions[sample], photo) if regions else None)
+        summary = summarise(maps, truth, threshold, protocol)
+        tally.add(summary)
+        histograms.append(summary.histogram.counts.astype(np.uint32))
+        images.append(_scored_image(sample, summary))
+        if sample in drawn:
+            picture = error_overlay(photo.pixels, decide(maps, summary.threshold), labels[:, *photo.box], photo.fov)
+            write_atomically(output / f"errors-{drawn.index(sample) + 1}.jpg", jpeg(picture, 720))
+    buffer = io.BytesIO()
+    np.savez_compressed(buffer, counts=np.array(histograms))
+    write_atomically(output / HISTOGRAMS_FILE, buffer.getvalue())
+    notes = [*target.notes]
+    if left_out := len(target.scored) - len(fresh):
+        notes.append(f"{left_out} images left out: the model was trained or selected on their labels")
+    if empty := [sample.id for sample in fresh if "marks no vessel" in sample.inspect().notes]:
+        notes.append(f"no vessel in the label of {', '.join(empty)}")
+    return {"scores": tally.scores(), "images": images, "notes": notes}
+
+
+def _scored_image(sample: Sample, summary: Summary) -> ScoredImage:
+    return ScoredImage(
+        id=sample.id,
+        subject=sample.subject,
+        confusions=[*summary.confusions],
+        files=(str(sample.image), str(sample.mask or ""), str(sample.label)),
+        files_fingerprint=make_key(sample.hashes),
+        whole_frame=sample.whole_frame,
+    )
+
+
+def _region(path: Path, photo: Photo) -> np.ndarray:
+    region = to_mask(read_picture(path))
+    if region.shape != photo.frame:
+        raise DasegError(f"The region {path} is {size_text(region.shape)}, but its image is {size_text(photo.frame)}.")
+    return region

@@ -1,0 +1,109 @@
+"""Which images of which sets a request trains on, adapts to and scores."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from daseg.core.errors import DasegError
+from daseg.core.progress import say
+from daseg.core.tasks import Task
+from daseg.datasets.base import Record, Split
+from daseg.datasets.catalog import Catalog, Found, MissingData, OwnData
+from daseg.datasets.folder import files_for
+from daseg.datasets.loading import Sample
+from daseg.study.jobs import SourceSet, TargetSet
+
+
+def base_name(spec: str) -> str:
+    return spec.partition(":")[0]
+
+
+class Sets:
+    def __init__(self, catalog: Catalog, cache: Path | None, region: Path | None = None) -> None:
+        if region and not region.is_dir():
+            raise DasegError(f"The region folder {region} does not exist.")
+        self.catalog, self._cache, self._region = catalog, cache, region
+        self._found: dict[str, Found] = {}
+        self._samples: dict[tuple[str, str], Sample] = {}
+
+    def find(self, spec: str) -> Found:
+        if spec not in self._found:
+            self._found[spec] = self.catalog.find(spec)
+            for fault in self._found[spec].faults:
+                say(f"{spec}: {fault}")
+        return self._found[spec]
+
+    def benchmark(self, task: Task) -> list[str]:
+        """What `--targets all` means: the published benchmark of the task."""
+        names = []
+        for name in self.catalog.names():
+            try:
+                dataset = self.catalog.dataset(name)
+            except DasegError as error:
+                say(str(error))
+                continue
+            if dataset.benchmark and dataset.task == task and not isinstance(dataset, OwnData):
+                names.append(name)
+        return names
+
+    def targets(self, specs: Sequence[str], sources: Sequence[str], task: Task) -> tuple[list[Found], int]:
+        """The other sets that are present, and how many were asked for."""
+        own = {base_name(source) for source in sources}
+        rest = [name for name in self.benchmark(task) if name not in own] if "all" in specs else []
+        found, wanted = {}, set()
+        for spec in [each for asked in specs for each in (rest if asked == "all" else [asked])]:
+            try:
+                target = self.find(spec)
+            except MissingData as error:
+                if spec in specs:
+                    raise
+                say(f"Skipped. {error}")
+                wanted.add(spec)
+                continue
+            if target.dataset.task != task:
+                raise DasegError(
+                    f"Tasks cannot be mixed: '{spec}' is for {target.dataset.task.name}, the model for {task.name}."
+                )
+            found[target.name] = target
+        return [*found.values()], sum(base_name(name) not in own for name in wanted | found.keys())
+
+    def samples(self, found: Found, records: Sequence[Record], labelled: bool = False) -> tuple[Sample, ...]:
+        """Shared between jobs, so that each file is hashed once."""
+        chosen = [record for record in records if found.observer in record.labels or not labelled]
+        return tuple(self._samples.setdefault((found.name, r.id), Sample.of(r, found, self._cache)) for r in chosen)
+
+    def split(self, found: Found, scheme: str, fold: int) -> Split:
+        return found.dataset.split(found.records, scheme, fold)
+
+    def source(self, found: Found, scheme: str, fold: int = 0) -> SourceSet:
+        train, val, _ = (self.samples(found, part, labelled=True) for part in self.split(found, scheme, fold))
+        if not train:
+            raise DasegError(f"'{found.name}' has no labelled training images, so it cannot be a source.")
+        return SourceSet(found.name, train, val, found.dataset.paper_size)
+
+    def held_out(self, found: Found, scheme: str, fold: int = 0, own: bool = True) -> TargetSet:
+        split = self.split(found, scheme, fold)
+        return replace(self._target(found, split.test or split.val, scheme, not split.test), own=own)
+
+    def target(self, found: Found, scheme: str) -> TargetSet:
+        return self._target(found, found.dataset.as_target(found.records) or found.records, scheme)
+
+    def _target(self, found: Found, records: Sequence[Record], scheme: str, validation: bool = False) -> TargetSet:
+        scored = self.samples(found, records, labelled=True)
+        if not scored and any(found.observer in record.labels for record in found.records):
+            scored, validation = self.samples(found, self.split(found, scheme, 0).val, labelled=True), True
+        notes = (
+            ("no labels",) if not scored else ("scored on its validation images: it has no test labels",) * validation
+        )
+        photos = self.samples(found, records)
+        return TargetSet(
+            found.name, photos, scored, False, found.dataset.centreline_labels, notes, self._regions(scored)
+        )
+
+    def _regions(self, samples: Sequence[Sample]) -> tuple[Path, ...]:
+        if self._region is None:
+            return ()
+        matched = files_for(samples, self._region)
+        if missing := [sample.image for sample in samples if sample.id not in matched]:
+            raise DasegError(f"{self._region} has no region mask for {missing[0]}.")
+        return tuple(matched[sample.id] for sample in samples)

@@ -1,0 +1,1 @@
+"""The store of finished jobs, its records and its housekeeping."""

@@ -1,0 +1,56 @@
+"""What users stored with a release must open in every later one. Never regenerate the files in `formats/`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import daseg
+from daseg.analysis.trials import Trial
+from daseg.clinic.outputs import OutputFolder
+from daseg.datasets.catalog import Catalog
+from daseg.images.decode import read_picture
+from daseg.workspace.housekeeping import status_of
+from daseg.workspace.store import MODEL_FILE, Store
+
+FORMAT_1 = Path(__file__).parents[1] / "formats/1"
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(FORMAT_1, tmp_path / "stored")
+
+
+def test_a_workspace_opens_whole(stored, cli):
+    store, expected = Store(stored / "workspace"), json.loads((stored / "expected.json").read_text())
+    state = status_of(store)
+    assert state.done == {"models": 1, "cells": 4} and not state.damaged
+    for cell in store.cells():
+        assert cell.scores["dice"] == expected["dice"][f"{cell.method} {cell.target}"]
+        assert Trial([cell]).pooled(store).at(cell.threshold).dice == pytest.approx(cell.scores["dice"])
+    assert "auto-free" in cli("compare", "--workspace", store.root).out
+
+
+def test_a_model_predicts_as_it_did(stored):
+    (cell,) = [cell for cell in Store(stored / "workspace").cells() if cell.methods and not cell.own]
+    model = daseg.open_model(stored / "workspace/cells" / cell.key / MODEL_FILE)
+    maps = daseg.Predictor(model)(daseg.Photo.crop(read_picture(stored / "phantom.png")))
+    assert maps.mean() == pytest.approx(
+        json.loads((stored / "expected.json").read_text())["mean_probability"], rel=0.03
+    )
+
+
+def test_registrations_and_the_journal_open(stored, monkeypatch):
+    monkeypatch.setenv("DASEG_HOME", str(stored))
+    assert Catalog().names()[-2:] == ["away", "home"]
+    assert OutputFolder(stored / "masks").is_free("phantom.png") and (stored / "masks/phantom.png").exists()
+
+
+@pytest.mark.parametrize("pattern", ["workspace.json", "cells/*/result.json"])
+def test_a_newer_format_asks_for_an_upgrade_and_is_left_alone(stored, cli, pattern):
+    path = next((stored / "workspace").glob(pattern))
+    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    for words in (["compare"], ["clean", "--yes"]):
+        assert "Upgrade daseg" in cli.refusal(*words, "--workspace", stored / "workspace")
+    assert '"format": 2' in path.read_text()
