@@ -43,8 +43,10 @@ def adapt(
     output: Annotated[Path, Option("--output", "-o", help="The adapted model, a .safetensors file.")],
     model: options.ModelName = DEFAULT_MODEL,
     method: Annotated[str, Option(help="Any method or chain that needs no source images.")] = DEFAULT_METHOD,
-    labels: Annotated[Path | None, Option(help="A folder of vessel labels for some of the photographs.")] = None,
-    settings: options.Settings = None,
+    labels: Annotated[
+        Path | None, Option(help="A folder of vessel labels for some of the photographs, which finetune learns from.")
+    ] = None,
+    settings: options.Set = None,
     seed: Annotated[int, Option(min=0)] = 0,
     force: Force = False,
     device: options.Device = "auto",
@@ -52,10 +54,10 @@ def adapt(
     """Adapt a model to a folder of photographs."""
     from daseg.clinic.adapt import adapt_to_folder
 
-    outcome = adapt_to_folder(inputs, output, model, method, labels, settings or (), seed, force, device)
-    outcome.table.show()
-    print(f"Model: {output}\nBefore and after: {outcome.page}")
-    raise Exit(int(bool(outcome.unreadable)))
+    adaptation = adapt_to_folder(inputs, output, model, method, labels, settings or (), seed, force, device)
+    adaptation.table.show()
+    print(f"Model: {output}\nBefore and after: {adaptation.page}")
+    raise Exit(int(bool(adaptation.unreadable)))
 
 
 def export(

@@ -7,17 +7,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from daseg.clinic.few_labels import learn_from_labels
 from daseg.clinic.inputs import find_photographs, refuse_to_replace
 from daseg.clinic.predict import for_folders
 from daseg.clinic.segment import Segmentation
 from daseg.core.device import choose_device, keep_freed_memory
-from daseg.core.errors import DasegError, unknown_name
+from daseg.core.errors import DasegError
 from daseg.core.files import write_atomically
+from daseg.core.overrides import Overrides, parse_overrides, refuse_other_owners
 from daseg.core.progress import say, track
 from daseg.core.registry import METHODS
 from daseg.datasets.folder import match_partners
-from daseg.datasets.loading import Sample
+from daseg.datasets.loading import Sample, examples
 from daseg.images.photo import Lazy, PackedPhoto, Photo, spread
 from daseg.inference.alarms import sound_alarms
 from daseg.inference.model import Model
@@ -26,16 +26,17 @@ from daseg.inference.weights import open_model
 from daseg.methods.chain import Link, adapt, check_chain
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
-from daseg.study.request import merged_request
 from daseg.workspace.records import Alarms
 
 _SAMPLED = 32
 """Photographs read, so that the time does not grow with the folder."""
 _SHOWN = 6
+_USES_LABELS = "finetune"
+"""Ends a chain that was given labels, and has no use for them otherwise."""
 
 
 @dataclass
-class Outcome:
+class Adaptation:
     table: Table
     page: Path
     unreadable: list[str]
@@ -47,11 +48,11 @@ def adapt_to_folder(
     model_name: str | Path,
     method: str,
     labels: Path | None = None,
-    settings: Sequence[str] | Mapping[str, Any] = (),
+    overrides: Sequence[str] | Mapping[str, Any] = (),
     seed: int = 0,
     force: bool = False,
     device: str = "auto",
-) -> Outcome:
+) -> Adaptation:
     page = output.with_name(f"{output.name}.html")
     refuse_to_replace(output, ".safetensors", force)
     refuse_to_replace(page, ".html", force)
@@ -59,28 +60,29 @@ def adapt_to_folder(
     original = open_model(model_name, choose_device(device))
     # `predict` searches each photograph's scale, so the model is adapted at those scales too.
     before = original.with_prediction(search=True, square=False)
-    chain = _chain(method, settings, before)
+    chain = _chain(method, parse_overrides(overrides), before, has_labels=labels is not None)
     labelled = _labelled(photographs, labels, before) if labels else []
     keep_freed_memory()
     photos, unreadable = _retinas(photographs, before)
     target = Lazy(partial(PackedPhoto.unpack, packed) for packed in photos.values())
-    after, _ = adapt(chain, before, seed, None, target)
-    if labelled:
-        after = learn_from_labels(after, labelled, target, seed)
+    after, _ = adapt(chain, before, seed, None, target, examples(labelled))
+    after = after.with_settings(seen=(*after.settings.seen, *(sample.inspect().fingerprint for sample in labelled)))
     alarms = sound_alarms(before, after, target)
     if alarms.collapsed:
         raise DasegError(f"The adapted model collapsed ({alarms.story}), so it was not saved. Try another --method.")
     after.save(output)
     shown = {name: photos[name].unpack for name in spread([*photos], _SHOWN)}
-    return Outcome(_show(before, after, shown, alarms, f"{model_name} adapted by {method}", page), page, unreadable)
+    title = f"{model_name} adapted by {'+'.join(link.name for link in chain)}"
+    return Adaptation(_show(before, after, shown, alarms, title, page), page, unreadable)
 
 
-def _chain(method: str, settings: Sequence[str] | Mapping[str, Any], model: Model) -> list[Link]:
-    names, values = [name.strip() for name in method.split("+")], merged_request({"set": settings}).set
-    if stray := sorted(values.keys() - {*names}):
-        raise unknown_name("owner of a setting", stray[0], names)
-    chain = [Link(name, METHODS.load(name).configure(name, values.get(name, {}))) for name in names]
-    check_chain(chain, model.network, model.settings.architecture, model.task, has_source=False)
+def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) -> list[Link]:
+    names = [name.strip() for name in method.split("+")]
+    if has_labels and not any(METHODS.load(name).needs_labels for name in names):
+        names.append(_USES_LABELS)
+    refuse_other_owners(overrides, names)
+    chain = [Link(name, METHODS.load(name).configure(name, overrides.get(name, {}))) for name in names]
+    check_chain(chain, model.network, model.settings.architecture, model.task, has_source=False, has_labels=has_labels)
     return chain
 
 

@@ -17,6 +17,8 @@ class Method(Options):
     """Whether `adapt` reads the source's images. If not, `context` refuses to hand them over."""
     source_sees_target: ClassVar[bool] = False
     """Whether `train_source` reads `context.target`. If not, its model is trained once for all targets."""
+    needs_labels: ClassVar[bool] = False
+    """Whether `adapt` reads `context.labelled`. It then runs only where labels are granted, and keeps its threshold."""
     needs_batch_norm: ClassVar[bool] = False
     multiclass: ClassVar[bool] = True
     """Whether it can adapt an artery/vein model."""

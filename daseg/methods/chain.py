@@ -7,7 +7,7 @@ from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
 from daseg.core.seeds import seed_phase
 from daseg.core.tasks import Task
-from daseg.images.photo import Lazy, Photo
+from daseg.images.photo import Example, Lazy, Photo
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
@@ -29,7 +29,9 @@ class Link(NamedTuple):
         return self.method.overrides("change_prediction") or self.method.overrides("adapt")
 
 
-def check_chain(chain: Sequence[Link], network: Network, architecture: str, task: Task, has_source: bool) -> None:
+def check_chain(
+    chain: Sequence[Link], network: Network, architecture: str, task: Task, has_source: bool, has_labels: bool = False
+) -> None:
     """Refuse, with the reason, a chain that cannot run."""
     names = [link.name for link in chain]
     for place, link in enumerate(chain):
@@ -46,6 +48,11 @@ def check_chain(chain: Sequence[Link], network: Network, architecture: str, task
             raise DasegError(
                 f"'{name}' needs the source's images, which are not here. Choose a method that needs none."
             )
+        if method.needs_labels and not has_labels:
+            raise DasegError(
+                f"'{name}' needs a few labelled target photographs, and none is granted here. "
+                "Give them with `daseg adapt --labels`."
+            )
 
 
 def recipe_of(model: Model) -> Recipe:
@@ -61,16 +68,24 @@ def train_source(
 
 
 def adapt(
-    chain: Sequence[Link], model: Model, seed: int, sources: Sequence[Labelled] | None, target: Lazy[Photo]
+    chain: Sequence[Link],
+    model: Model,
+    seed: int,
+    sources: Sequence[Labelled] | None,
+    target: Lazy[Photo],
+    labelled: Lazy[Example] | None = None,
 ) -> tuple[Model, Curves]:
-    """The adapted model, which keeps the source model's threshold. `model` is left as it is."""
+    """The adapted model, with the source model's threshold unless labels fix another. `model` is left as it is."""
     threshold, model = model.settings.threshold, model.copy()
     curves: Curves = {}
     for link in chain:
-        context = Context(link.name, seed, recipe_of(model), target, sources if link.method.uses_source() else None)
+        granted = (sources if link.method.uses_source() else None, labelled if link.method.needs_labels else None)
+        context = Context(link.name, seed, recipe_of(model), target, *granted)
         seed_phase(seed, link.name)
         model = model.with_settings(prediction=link.method.change_prediction(model, context))
         model = _checked(link.method.adapt(model, context), link, "adapt")
+        if link.method.needs_labels:
+            threshold = model.settings.threshold
         curves |= context.curves
     methods = (*model.settings.methods, *(link.name for link in chain if link.name not in model.settings.methods))
     return model.with_settings(threshold=threshold, methods=methods), curves

@@ -8,7 +8,7 @@ from daseg.architectures.base import Batch
 from daseg.core.errors import DasegError
 from daseg.core.progress import track
 from daseg.core.seeds import derive_seed
-from daseg.images.photo import Lazy, Photo
+from daseg.images.photo import Example, Lazy, Photo
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.training.canvases import make_canvas
@@ -24,10 +24,16 @@ IMAGES = 24
 
 class Context:
     def __init__(
-        self, name: str, seed: int, recipe: Recipe, target: Lazy[Photo] | None, sources: Sequence[Labelled] | None
+        self,
+        name: str,
+        seed: int,
+        recipe: Recipe,
+        target: Lazy[Photo] | None,
+        sources: Sequence[Labelled] | None,
+        labelled: Lazy[Example] | None = None,
     ) -> None:
         self.name, self.seed, self.recipe = name, seed, recipe
-        self._target, self._sources = target, sources
+        self._target, self._sources, self._labelled = target, sources, labelled
         self.curves: Curves = {}
         self._phases = 0
 
@@ -44,6 +50,13 @@ class Context:
         if self._sources is None:
             raise DasegError(f"'{self.name}' reads the source images, so it must set needs_source.")
         return self._sources
+
+    @property
+    def labelled(self) -> Lazy[Example]:
+        """The few target photographs whose labels were granted."""
+        if self._labelled is None:
+            raise DasegError(f"'{self.name}' reads target labels, so it must set needs_labels.")
+        return self._labelled
 
     @property
     def batch(self) -> int:

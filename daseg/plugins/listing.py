@@ -38,7 +38,9 @@ def _entries(registry: Registry, problems: list[str]) -> Iterator[str]:
 
 def _described(name: str, cls: type) -> Iterator[str]:
     needs_source = issubclass(cls, Method) and cls.model_construct().uses_source()
-    yield f"  {name}: {summary(cls)}{' Needs the source images.' * needs_source}"
+    needs_labels = issubclass(cls, Method) and cls.needs_labels
+    needs = " Needs the source images." * needs_source + " Needs a few target labels." * needs_labels
+    yield f"  {name}: {summary(cls)}{needs}"
     for field, info in cls.model_fields.items() if issubclass(cls, Options) else ():
         default = "(required)" if info.is_required() else info.get_default(call_default_factory=True)
         yield f"      {f'{field}={default}':<24} {' '.join((info.description or '').split())}".rstrip()

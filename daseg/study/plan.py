@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from daseg.core.errors import DasegError, unknown_name
+from daseg.core.errors import DasegError
 from daseg.core.hashing import digest, make_key
+from daseg.core.overrides import refuse_other_owners
 from daseg.core.progress import say
 from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.core.tasks import TASKS, Task
@@ -93,7 +94,7 @@ class _Planner:
 
     def plan(self) -> Plan:
         studies = [self._study(name) for name in self._architectures()]
-        self._check_settings(studies)
+        self._check_overrides(studies)
         names = [source.name for source in self.sources]
         targets, wanted = self.sets.targets(self.request.targets, names, self.task)
         cells = [cell for study in studies for cell in self._cells(study, targets)]
@@ -166,11 +167,10 @@ class _Planner:
             results_version=RESULTS_VERSION,
         )
 
-    def _check_settings(self, studies: Sequence[Study]) -> None:
+    def _check_overrides(self, studies: Sequence[Study]) -> None:
         owners = {"recipe", *(c.name for s in studies for c in (s.architecture, s.recipe))}
         owners |= {method.name for chain in self.chains for method in chain}
-        if stray := sorted(self.request.set.keys() - owners):
-            raise unknown_name("owner of a setting in this run", stray[0], owners)
+        refuse_other_owners(self.request.set, owners)
 
     def _usable_chains(self, study: Study) -> Iterator[Chain]:
         network = architecture_of(study).build(self.task.classes)

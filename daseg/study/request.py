@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from daseg.core.errors import DasegError
 from daseg.core.options import Options
+from daseg.core.overrides import Overrides, parse_overrides
 
 
 def _as_list(value: Any) -> Any:
@@ -19,35 +19,7 @@ def _as_list(value: Any) -> Any:
     return [part for place, part in enumerate(cleaned) if part != "" and part not in cleaned[:place]]
 
 
-def _as_settings(value: Any) -> Any:
-    """`name.field=value` strings, dotted keys or nested tables, as {name: {field: value}}."""
-    if not isinstance(value, Mapping):
-        value = dict(_assignment(text) for text in ([value] if isinstance(value, str) else value))
-    settings: dict[str, dict[str, Any]] = {}
-    for key, each in value.items():
-        if isinstance(each, Mapping):
-            settings.setdefault(key, {}).update(each)
-        elif "." in key:
-            name, _, field = key.rpartition(".")
-            settings.setdefault(name, {})[field] = each
-        else:
-            raise DasegError(f"The setting '{key}' needs its owner's name, as in pseudolabel.steps=500.")
-    return settings
-
-
-def _assignment(text: str) -> tuple[str, Any]:
-    key, equals, value = (part.strip() for part in text.partition("="))
-    if not equals:
-        raise DasegError(f"The setting '{text}' has no value. Write name.field=value, as in pseudolabel.steps=500.")
-    try:
-        # Pydantic reads numbers and booleans from text, but not lists or null.
-        return key, json.loads(value) if value.startswith(("[", "{")) or value == "null" else value
-    except ValueError as error:
-        raise DasegError(f"The value of '{key}' is not valid JSON: {value}") from error
-
-
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
-Settings = Annotated[dict[str, dict[str, Any]], BeforeValidator(_as_settings)]
 
 
 class Request(Options):
@@ -63,7 +35,7 @@ class Request(Options):
     weights: Annotated[str | None, BeforeValidator(lambda value: value and str(value))] = None
     region: Path | None = None
     controls: bool = False
-    set: Settings = {}
+    set: Annotated[Overrides, BeforeValidator(parse_overrides)] = {}
 
     def command(self, data: Path | None = None) -> str:
         """The command line that repeats it."""
@@ -89,9 +61,9 @@ class Request(Options):
 def merged_request(*layers: Mapping[str, Any]) -> Request:
     """Later layers win; their `set` tables are merged field by field."""
     values: dict[str, Any] = {}
-    settings: dict[str, dict[str, Any]] = {}
+    overrides: Overrides = {}
     for layer in layers:
         values |= layer
-        for name, fields in _as_settings(layer.get("set", {})).items():
-            settings.setdefault(name, {}).update(fields)
-    return Request.configure("run", values | {"set": settings})
+        for name, fields in parse_overrides(layer.get("set", {})).items():
+            overrides.setdefault(name, {}).update(fields)
+    return Request.configure("run", values | {"set": overrides})

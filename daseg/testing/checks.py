@@ -22,6 +22,7 @@ from daseg.testing.miniature import (
     FEW_STEPS,
     SIZE,
     apply_method,
+    phantom_labelled,
     phantom_model,
     phantom_sources,
     phantom_target,
@@ -102,29 +103,18 @@ class _MethodChecks:
         self.name = name
 
     @cached_property
-    def given(self) -> Model:
-        return _source_model().copy()
-
-    @cached_property
     def adapted(self) -> Model:
-        return apply_method(self.name, shortened(self.name), self.given)
+        return apply_method(self.name, shortened(self.name), _source_model())
 
     def check_predicts_probabilities_of_the_right_shape(self) -> None:
         maps, expected = _prediction(self.adapted), (1, *phantom_target()[0].fov.shape)
         _require(maps.shape == expected, f"Its prediction has the shape {maps.shape}, not {expected}.")
 
     def check_same_seed_gives_same_result(self) -> None:
-        again = apply_method(self.name, shortened(self.name), _source_model().copy())
+        again = apply_method(self.name, shortened(self.name), _source_model())
         same = _same_weights(again, self.adapted) and again.settings == self.adapted.settings
         _require(
             same, "Two runs with one seed differ. Draw from the global generators, or seed yours from context.seed."
-        )
-
-    def check_source_model_is_left_unchanged(self) -> None:
-        shares = {*map(id, self.adapted.network.parameters())} & {*map(id, self.given.network.parameters())}
-        _require(
-            _same_weights(self.given, _source_model()) and not shares,
-            "The source model was changed, or shares its weights.",
         )
 
     def check_saves_and_loads(self) -> None:
@@ -133,7 +123,7 @@ class _MethodChecks:
     def check_uses_source_images_only_if_it_says_so(self) -> None:
         method = shortened(self.name)
         sources = phantom_sources() if method.uses_source() else None
-        chain.adapt([chain.Link(self.name, method)], self.given, 0, sources, phantom_target())
+        chain.adapt([chain.Link(self.name, method)], _source_model(), 0, sources, phantom_target(), phantom_labelled())
 
 
 class _ArchitectureChecks:

@@ -16,6 +16,7 @@ from daseg.training.source import Labelled, train
 
 SIZE = 96
 FEW_STEPS = 3
+_TARGET_CAMERA = Camera(size=SIZE + 21, calibre=6, colour=(0.6, 0.5, 0.4), noise=0.03)
 
 
 def phantom_examples(seeds: range, camera: Camera | None = None) -> Lazy[Example]:
@@ -34,8 +35,14 @@ def phantom_sources() -> list[Labelled]:
 
 @cache
 def phantom_target() -> Lazy[Photo]:
-    examples = phantom_examples(range(10, 13), Camera(size=SIZE + 21, calibre=6, colour=(0.6, 0.5, 0.4), noise=0.03))
+    examples = phantom_examples(range(10, 13), _TARGET_CAMERA)
     return Lazy(partial(lambda photo: photo, example.photo) for example in examples)
+
+
+@cache
+def phantom_labelled() -> Lazy[Example]:
+    """One more photograph of the target, for a method that needs labels."""
+    return phantom_examples(range(13, 14), _TARGET_CAMERA)
 
 
 def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0) -> Model:
@@ -71,4 +78,4 @@ def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Mode
     link, sources, target = chain.Link(name, method), phantom_sources(), phantom_target()
     if link.trains_source:
         model, _ = chain.train_source(link, model, seed, sources, target if method.source_sees_target else None)
-    return chain.adapt([link], model, seed, sources, target)[0]
+    return chain.adapt([link], model, seed, sources, target, phantom_labelled())[0]

@@ -35,14 +35,17 @@ def test_adapt_shows_before_and_after_and_keeps_an_existing_model(adapt, tmp_pat
 
 @pytest.mark.parametrize(
     ("method", "cause"),
-    [("tests.support.methods:SeesNothing", "collapsed"), ("pseudolabel", "needs the source's images")],
+    [
+        ("tests.support.methods:SeesNothing", "collapsed"),
+        ("pseudolabel", "needs the source's images"),
+        ("finetune", "--labels"),
+    ],
 )
 def test_adapt_hands_over_nothing_bad(adapt, tmp_path, method, cause):
     assert cause in adapt("--method", method, status=1).err and not (tmp_path / "clinic.safetensors").exists()
 
 
-def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file, tmp_path, monkeypatch):
-    monkeypatch.setattr("daseg.clinic.few_labels.STEPS", 30)
+def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file, tmp_path):
     away = phantom_folders["away"]
 
     def generous(name):
@@ -54,9 +57,11 @@ def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file,
 
     for name in ("01.png", "02.png"):
         save(tmp_path / "few" / name, generous(name))
-    adapt("--labels", tmp_path / "few")
+    adapt("--labels", tmp_path / "few", "--set", "finetune.steps=30")
     assert dice(tmp_path / "clinic.safetensors") > dice(model_file) + 0.02
-    assert len(Model.load(tmp_path / "clinic.safetensors").settings.seen) == 2
+    settings = Model.load(tmp_path / "clinic.safetensors").settings
+    assert len(settings.seen) == 2 and settings.methods == ("auto-free", "finetune")
+    assert settings.threshold != Model.load(model_file).settings.threshold
 
 
 def test_the_documented_lines_run_an_export_as_predict_does(cli, tmp_path, monkeypatch):

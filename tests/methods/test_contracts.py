@@ -1,13 +1,32 @@
 import pytest
+import torch
 
 from daseg.core.registry import ARCHITECTURES, METHODS
+from daseg.inference.predictor import Predictor
+from daseg.methods import chain
 from daseg.testing import checks_for, run_checks
-from daseg.testing.miniature import apply_method, phantom_model, phantom_target, shortened
+from daseg.testing.miniature import apply_method, phantom_model, phantom_sources, phantom_target, shortened
+from tests.support.methods import Erases
 
 BUILT_IN = {
     registry: [name for name in registry.names() if registry.entry(name).package == "daseg"]
     for registry in (ARCHITECTURES, METHODS)
 }
+CHANGES = {
+    "source-only": "nothing",
+    **dict.fromkeys(("rescale", "histmatch"), "prediction"),
+    **dict.fromkeys(("adabn", "auto-free"), "buffers"),
+}
+"""Every other method trains; `auto` does once it is given steps."""
+
+
+def deepest_change(before, after):
+    for part in ("parameters", "buffers"):
+        pairs = zip(getattr(before.network, part)(), getattr(after.network, part)(), strict=True)
+        # Batch norm's count of batches is no change to the model.
+        if any(old.is_floating_point() and not torch.equal(old, new) for old, new in pairs):
+            return part
+    return "nothing" if before.prediction == after.prediction else "prediction"
 
 
 @pytest.mark.parametrize("name", [*BUILT_IN[METHODS], *(each for each in BUILT_IN[ARCHITECTURES] if each != "smp")])
@@ -21,6 +40,7 @@ def test_built_ins_pass_the_plugin_checks(name):
         ("Unseeded", "same seed gives same result"),
         ("HiddenState", "saves and loads"),
         ("PeeksAtSource", "uses source images only"),
+        ("PeeksAtLabels", "predicts probabilities of the right shape: 'tests.support.methods:PeeksAtLabels' reads"),
     ],
 )
 def test_the_checks_catch_a_broken_contract(cli, method, failing):
@@ -32,9 +52,19 @@ def test_every_method_works_with_every_architecture(architecture, monkeypatch):
     monkeypatch.setattr("daseg.testing.miniature.FEW_STEPS", 1)
     monkeypatch.setattr("daseg.inference.scale.SMALLEST", 32)
     monkeypatch.setattr("daseg.testing.miniature.phantom_target", lambda: phantom_target()[:1])
-    model = phantom_model(architecture, steps=1)
+    model, photo = phantom_model(architecture, steps=1), phantom_target()[0]
     for name in BUILT_IN[METHODS]:
-        assert apply_method(name, shortened(name), model).settings.methods == (name,)
+        adapted = apply_method(name, shortened(name), model)
+        assert deepest_change(model, adapted) == CHANGES.get(name, "parameters"), name
+        maps = Predictor(adapted.with_prediction(flips=False))(photo)
+        assert maps.shape == (1, *photo.fov.shape) and 0 <= maps.min() < maps.max() <= 1, name
+
+
+@pytest.mark.parametrize("hook", ["train_source", "adapt"])
+def test_a_method_cannot_change_the_model_that_it_starts_from(model, hook):
+    link, before = chain.Link("erases", Erases()), model.copy()
+    erased, _ = getattr(chain, hook)([link] if hook == "adapt" else link, model, 0, phantom_sources(), phantom_target())
+    assert deepest_change(before, erased) == "parameters" and deepest_change(before, model) == "nothing"
 
 
 @pytest.mark.parametrize(
@@ -42,6 +72,7 @@ def test_every_method_works_with_every_architecture(architecture, monkeypatch):
     [
         (["--method", "adabn+randconv"], "must come before 'adabn'"),
         (["--method", "tent+tent"], "twice"),
+        (["--method", "finetune"], "needs a few labelled target photographs"),
         (["--method", "adabn", "--arch", "tests.support.methods:WithoutNorm"], "has none"),
     ],
 )

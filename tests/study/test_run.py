@@ -14,8 +14,8 @@ from tests.support.layouts import PAPERS_TEN, save, write_layouts
 PSEUDO = ("--method", "pseudolabel", "--set", "pseudolabel.steps=3")
 
 
-def model_bytes(cell):
-    return (Store().folder("cells", cell["key"]) / MODEL_FILE).read_bytes()
+def model_bytes(cell, workspace):
+    return (Store(workspace).folder("cells", cell["key"]) / MODEL_FILE).read_bytes()
 
 
 def test_json_is_only_cells_with_the_baseline_and_the_sources_own_row(run):
@@ -53,14 +53,22 @@ def test_scrambled_target_labels_change_nothing_but_the_scores(run, cli, phantom
         save(path, np.random.default_rng(0).permuted(read_picture(path)[..., 0] > 0, axis=1))
     cli("data", "add", "scrambled", scrambled)
     names = [name for name in METHODS.names() if METHODS.entry(name).package == "daseg"]
+    names = [name for name in names if not METHODS.load(name).needs_labels]
     lengths = [
         (name, field) for name in names for field in ("steps", "batches") if field in METHODS.load(name).model_fields
     ]
     words = [word for name, field in lengths for word in ("--set", f"{name}.{field}=2")]
-    result = run("--targets", "away,scrambled", "--method", ",".join(names), *words, "--json")
+    # In one workspace a source model that looks at the target would be made once, and compared with itself.
+    results = {
+        target: run(
+            "--targets", target, "--method", ",".join(names), *words, "--workspace", tmp_path / "w" / target, "--json"
+        )
+        for target in ("away", "scrambled")
+    }
     for name in names:
-        true, false = result.cell(name, "away"), result.cell(name, "scrambled")
-        assert model_bytes(true) == model_bytes(false) and true["fraction_after"] == false["fraction_after"]
+        true, false = (result.cell(name, target) for target, result in results.items())
+        assert model_bytes(true, tmp_path / "w/away") == model_bytes(false, tmp_path / "w/scrambled"), name
+        assert true["fraction_after"] == false["fraction_after"]
         assert true["auc"] > false["auc"] + 0.1
 
 

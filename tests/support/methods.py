@@ -59,6 +59,23 @@ class PeeksAtSource(Method):
         return model
 
 
+class PeeksAtLabels(Method):
+    def adapt(self, model, context):
+        context.labelled[0]
+        return model
+
+
+class Erases(Method):
+    """Zeroes, in place, all that it is handed."""
+
+    def adapt(self, model, context):
+        for value in model.network.state_dict().values():
+            value.zero_()
+        return model
+
+    train_source = adapt
+
+
 class Spy(Method):
     """Writes down all that it is given of the target."""
 
