@@ -17,7 +17,6 @@ DASEG = (sys.executable, "-m", "daseg")
 def machine() -> dict[str, Any]:
     import torch
 
-    from daseg.core import kernel
     from daseg.core.device import choose_device, precision_of
 
     info = Path("/proc/cpuinfo")
@@ -29,7 +28,6 @@ def machine() -> dict[str, Any]:
         "cpu": name,
         "logical_cores": os.cpu_count(),
         "precision": precision_of(choose_device()),
-        "kernel": kernel.unit() if kernel.library() else None,
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "torch": torch.__version__,
     }

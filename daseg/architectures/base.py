@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -10,18 +10,40 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from daseg.core.options import Options
+from daseg.core.tasks import VESSELS, Task
 
 
-class Batch(NamedTuple):
+class Batch:
+    """Patches to train on. It unpacks as `images, labels, weights`."""
+
     images: Tensor
     """(N, 3, H, W), in the model's encoding."""
     labels: Tensor
     """(N, classes, H, W) in 0..1, soft or hard. No channels when the images are unlabelled."""
     weights: Tensor
-    """(N, 1, H, W): how much each pixel counts."""
+    """(N, 1, H, W): how much each pixel counts in the loss."""
+    fov: Tensor
+    """(N, 1, H, W): 1 inside the field of view. By default, everywhere."""
+    task: Task
+    """What the labels' channels stand for."""
+
+    def __init__(
+        self, images: Tensor, labels: Tensor, weights: Tensor, fov: Tensor | None = None, task: Task = VESSELS
+    ) -> None:
+        self.images, self.labels, self.weights, self.task = images, labels, weights, task
+        self.fov = torch.ones_like(weights) if fov is None else fov
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return iter((self.images, self.labels, self.weights))
+
+    def _replace(self, **changes: Any) -> "Batch":
+        """A copy with some fields changed."""
+        return Batch(**vars(self) | changes)
 
     def join(self, other: "Batch") -> "Batch":
-        return Batch(*(torch.cat(pair) for pair in zip(self, other, strict=True)))
+        """This batch's patches, then those of `other`."""
+        images, labels, weights, fov = map(torch.cat, zip((*self, self.fov), (*other, other.fov), strict=True))
+        return Batch(images, labels, weights, fov, self.task)
 
 
 def to_probabilities(logits: Tensor) -> Tensor:

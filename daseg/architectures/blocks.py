@@ -1,8 +1,7 @@
 """The building blocks of the little U-Net."""
 
+import torch
 from torch import Tensor, nn
-
-from daseg.core.layers import convolve, enlarge_beside
 
 
 class Unit(nn.Module):
@@ -13,8 +12,8 @@ class Unit(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, 3, padding=1)
         self.norm = nn.BatchNorm2d(outputs)
 
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        return convolve(x, self.conv, self.norm, relu=True, residual=residual)
+    def forward(self, x: Tensor) -> Tensor:
+        return self.norm(self.conv(x).relu())
 
 
 class Block(nn.Module):
@@ -26,7 +25,7 @@ class Block(nn.Module):
         self.shortcut_norm = nn.BatchNorm2d(outputs)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.second(self.first(x), residual=convolve(x, self.shortcut, self.shortcut_norm))
+        return self.second(self.first(x)) + self.shortcut_norm(self.shortcut(x))
 
 
 class Rise(nn.Module):
@@ -37,4 +36,4 @@ class Rise(nn.Module):
         self.block = Block(2 * outputs, outputs)
 
     def forward(self, x: Tensor, skip: Tensor) -> Tensor:
-        return self.block(enlarge_beside(x, self.enlarge, self.bridge(skip)))
+        return self.block(torch.cat([self.enlarge(x), self.bridge(skip)], 1))

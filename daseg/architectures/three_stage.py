@@ -18,7 +18,6 @@ from torch import Tensor, nn
 from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
 from daseg.architectures.blocks import Unit
 from daseg.architectures.unet import UNet
-from daseg.core.layers import convolve
 from daseg.images.labels import any_vessel
 from daseg.images.vessels import thin_vessels
 
@@ -30,7 +29,7 @@ class Fusion(nn.Module):
         self.head = nn.Conv2d(width, classes, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return convolve(self.body(x), self.head)
+        return self.head(self.body(x))
 
 
 class ThreeStageNet(Network):

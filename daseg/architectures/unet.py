@@ -3,12 +3,12 @@
 from itertools import pairwise
 
 import torch
+import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
 from daseg.architectures.base import Architecture, Batch, Network, cross_entropy
 from daseg.architectures.blocks import Block, Rise
-from daseg.core.layers import convolve, halve
 
 
 class UNet(Network):
@@ -27,11 +27,11 @@ class UNet(Network):
     def forward(self, x: Tensor) -> Tensor:
         skips: list[Tensor] = []
         for block in self.down:
-            x = block(halve(x) if skips else x)
+            x = block(F.max_pool2d(x, 2) if skips else x)
             skips.append(x)
         for rise, skip in zip(self.up, reversed(skips[:-1]), strict=True):
             x = rise(x, skip)
-        return convolve(x, self.head)
+        return self.head(x)
 
 
 class WNet(Network):

@@ -9,19 +9,21 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from daseg.architectures.base import to_probabilities
 from daseg.clinic.inputs import refuse_to_replace
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
 from daseg.datasets.phantoms import make_phantom
-from daseg.images.photo import resize
-from daseg.inference.edges import FURTHEST, trimmed
-from daseg.inference.encoding import encode, without_blanks
+from daseg.images.photo import Photo, resize
+from daseg.inference.edges import trimmed
+from daseg.inference.encoding import to_tensors
 from daseg.inference.model import Model
+from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
 
 EXPORT_FORMAT = 1
 _TOLERANCE = 2e-3
+_ZOOM = 0.5
+"""Of the pictures that the export is checked on."""
 _PREPROCESSING = (
     "Crop to the FOV's bounding box, or keep the whole frame if whole_frame is true. Resize bilinearly so that its "
     "longer side is the working size. Set pixels outside the FOV to 0. Feed RGB as float32 in 0..1, shaped "
@@ -30,25 +32,17 @@ _PREPROCESSING = (
 
 
 class Standalone(nn.Module):
-    """Encoding, padding, the network and edge trimming. In a photograph, exact black lies outside the FOV."""
+    """One pass of `Predictor`, and its edge trimming. In a photograph, exact black lies outside the FOV."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network, self.settings, self.whole_frame = model.network, model.settings, model.task.whole_frame
+        self.network, self.model, self.predictor = model.network, model, Predictor(model, plain=True)
 
     def forward(self, image: Tensor, zoom: Tensor | None = None) -> Tensor:
-        prediction, multiple = self.settings.prediction, self.network.multiple
-        height, width = image.shape[2:]
-        fov = torch.ones_like(image[:, :1]) if self.whole_frame else (image.amax(1, keepdim=True) > 0).float()
-        encoded = encode(image, fov, prediction.encoding)
-        right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
-        logits = self.network(nn.functional.pad(encoded, (0, right, 0, below)))
-        maps = to_probabilities(logits.narrow(2, 0, height).narrow(3, 0, width))
-        maps = without_blanks(maps, image, fov, prediction.encoding)
-        if zoom is None:
-            return maps
-        distance = prediction.trim * (zoom.clamp(*self.settings.source_zoom) - zoom)
-        return trimmed(maps, distance.clamp(-FURTHEST, FURTHEST))
+        whole_frame = self.model.task.whole_frame
+        fov = torch.ones_like(image[:, :1]) if whole_frame else (image.amax(1, keepdim=True) > 0).float()
+        maps = self.predictor.probabilities(image, fov)
+        return maps if zoom is None else trimmed(maps, self.model.settings.trim_at(zoom))
 
 
 def export_onnx(model_name: str | Path, output: Path, force: bool = False) -> float:
@@ -65,28 +59,33 @@ def export_onnx(model_name: str | Path, output: Path, force: bool = False) -> fl
     except ImportError as error:
         raise DasegError("Export needs daseg's extra: pip install '.[onnx]'") from error
     onnxruntime.disable_telemetry_events()
-    module = Standalone(model).eval().to(memory_format=torch.contiguous_format)
-    data = _serialised(module, model)
+    data = _serialised(Standalone(model).eval().to(memory_format=torch.contiguous_format), model)
     runner = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
+    predictor = Predictor(model.with_prediction(square=False, flips=False, blend=(1.0,)), plain=True)
     difference = 0.0
-    for shape in ((33, 47), (200, 160), (131, 290)):
-        inputs = _example(model, shape)
-        (exported,) = runner.run(None, {name: value.numpy() for name, value in inputs.items()})
-        with torch.no_grad():
-            difference = np.maximum(difference, np.abs(exported - module(**inputs).numpy()).max())
+    for shape in ((66, 94), (400, 320), (262, 580)):
+        photo = _phantom(shape)
+        small, expected = predictor.at_working_scale(photo, round(_ZOOM * photo.size))
+        (exported,) = runner.run(None, {name: value.numpy() for name, value in _inputs(model, small).items()})
+        difference = np.maximum(difference, np.abs(exported[0] - expected).max())
     if not difference <= _TOLERANCE:
         raise DasegError(f"The exported model differs from PyTorch by {difference:.1e}, so it was not saved.")
     write_atomically(output, data)
     return float(difference)
 
 
-def _example(model: Model, shape: tuple[int, int]) -> dict[str, Tensor]:
-    image = torch.from_numpy(resize(make_phantom(0).pixels, shape)).permute(2, 0, 1)[None].contiguous() / 255
-    return {"image": image} | ({"zoom": torch.tensor([0.5])} if model.prediction.trim else {})
+def _phantom(shape: tuple[int, int]) -> Photo:
+    """With no black in it, so that its FOV is the whole frame, for the export as for `Predictor`."""
+    return Photo.crop(resize(make_phantom(0).pixels, shape).clip(1), np.ones(shape, bool))
+
+
+def _inputs(model: Model, photo: Photo) -> dict[str, Tensor]:
+    image, _ = to_tensors(photo.pixels[None], photo.fov[None], torch.device("cpu"))
+    return {"image": image} | ({"zoom": torch.tensor([_ZOOM])} if model.prediction.trim else {})
 
 
 def _serialised(module: nn.Module, model: Model) -> bytes:
-    inputs, free = _example(model, (203, 277)), torch.export.Dim.DYNAMIC
+    inputs, free = _inputs(model, _phantom((203, 277))), torch.export.Dim.DYNAMIC
     for name in ("torch.onnx", "onnxscript", "onnx_ir"):
         logging.getLogger(name).setLevel(logging.ERROR)
     try:

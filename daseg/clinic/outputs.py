@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from daseg.clinic.inputs import OWN_FOLDER
 from daseg.core.errors import DasegError, check_format
@@ -14,6 +14,13 @@ from daseg.core.files import write_atomically
 from daseg.core.hashing import digest
 
 JOURNAL_FORMAT = 1
+
+
+class Finished(NamedTuple):
+    key: str
+    """Of the photograph's contents and the run's settings."""
+    outputs: list[str]
+    row: dict[str, Any]
 
 
 class OutputFolder:
@@ -50,13 +57,13 @@ class OutputFolder:
         path = self.root / name
         return not path.exists() or (path.is_file() and digest(path.read_bytes()) in self._written.get(name, ()))
 
-    def finished(self, name: str, key: str) -> dict[str, Any] | None:
-        entry = self._finished.get(name)
-        whole = entry and entry["key"] == key and all((self.root / file).is_file() for file in entry["outputs"])
-        return entry["row"] if entry and whole else None
-
-    def outputs(self, name: str) -> list[str]:
-        return self._finished[name]["outputs"]
+    def finished(self) -> dict[str, Finished]:
+        """By name, the photographs whose files are all there."""
+        return {
+            name: Finished(entry["key"], entry["outputs"], entry["row"])
+            for name, entry in self._finished.items()
+            if all((self.root / file).is_file() for file in entry["outputs"])
+        }
 
     def write(self, name: str, files: Mapping[str, bytes]) -> None:
         if taken := [file for file in files if not self.is_free(file)]:
@@ -67,8 +74,8 @@ class OutputFolder:
         for file, data in files.items():
             write_atomically(self.root / file, data)
 
-    def finish(self, name: str, key: str, outputs: list[str], row: Mapping[str, Any]) -> None:
-        self._append(name=name, key=key, outputs=outputs, row=row)
+    def finish(self, name: str, finished: Finished) -> None:
+        self._append(name=name, **finished._asdict())
 
     def write_report(self, stem: str, suffix: str, data: bytes) -> Path:
         """Under the next free name, if the usual one is someone else's."""

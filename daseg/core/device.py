@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 import torch
 
 from daseg.core.errors import DasegError, unknown_name
-from daseg.core.folding import WORTHWHILE_PIXELS, FoldNarrowLayers
+from daseg.core.folding import FoldNarrowNorms
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
@@ -39,22 +39,21 @@ def precision_of(device: torch.device) -> str:
 
 
 @contextmanager
-def tuned(images: torch.Tensor) -> Iterator[None]:
-    """Call any network on `images` inside this, to get mixed precision and the fastest layers."""
-    device = images.device
-    reduced = precision_of(device) == "bfloat16"
+def tuned(device: torch.device) -> Iterator[None]:
+    """Call any network inside this, to get mixed precision and, on a CPU, folded batch norm."""
     with ExitStack() as stack:
-        if reduced:
+        if precision_of(device) == "bfloat16":
             stack.enter_context(torch.autocast(device.type, torch.bfloat16, cache_enabled=False))
-        if device.type == "cpu" and images[:, 0].numel() >= WORTHWHILE_PIXELS:
-            stack.enter_context(FoldNarrowLayers(convolutions=reduced))
+        if device.type == "cpu":
+            stack.enter_context(FoldNarrowNorms())
         yield
 
 
 def keep_freed_memory() -> None:
     """Stop glibc from returning each large tensor to the system, to fault it in again a layer later."""
     if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        trim_threshold, mmap_max, arena_max = -1, -4, -8  # from malloc.h
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2**31 - 1)
+        libc.mallopt(arena_max, 1)  # a thread's own arena would hand its memory back all the same

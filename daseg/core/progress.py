@@ -1,6 +1,6 @@
 """Messages and progress bars. All go to standard error, which leaves standard output to results."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -16,11 +16,11 @@ def say(message: str) -> None:
     console.print(message)
 
 
-def track(items: Collection[T], description: str) -> Iterator[T]:
-    """Iterate under a bar with the time left."""
+def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
+    """Iterate under a bar with the time left. `total` is for items that have no length."""
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        yield from progress.track(items, total=len(items), description=f"  {description}")
+        yield from progress.track(items, total=total, description=f"  {description}")
 
 
 @contextmanager

@@ -13,10 +13,12 @@ class Task(NamedTuple):
     """Whether the FOV is the whole picture."""
     grey: bool = False
     """Whether its pictures have no colour."""
+    reads_reflex: bool = False
+    """Whether a vessel's central reflex tells its class, so that training must paint none."""
 
 
 VESSELS = Task("vessels", 1, "galdran")
-ARTERY_VEIN = Task("artery-vein", 4, "artery-vein")
+ARTERY_VEIN = Task("artery-vein", 4, "artery-vein", reads_reflex=True)
 OCTA = Task("octa", 1, "rose", whole_frame=True, grey=True)
 TASKS = {task.name: task for task in (VESSELS, ARTERY_VEIN, OCTA)}
 

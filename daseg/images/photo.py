@@ -41,6 +41,12 @@ class Photo:
         height, width = (max(1, round(side * size / self.size)) for side in self.fov.shape)
         return height, width
 
+    def resized(self, shape: tuple[int, int]) -> "Photo":
+        """The FOV's box at another size, as a whole picture."""
+        return Photo(
+            resize(self.pixels, shape), resize_mask(self.fov, shape), (slice(0, shape[0]), slice(0, shape[1])), shape
+        )
+
     def with_pixels(self, pixels: np.ndarray) -> "Photo":
         return replace(self, pixels=pixels)
 

@@ -1,5 +1,7 @@
 """Signs, needing no labels, that adaptation went wrong."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from daseg.images.photo import Lazy, Photo
@@ -13,18 +15,18 @@ _IMAGES = 4
 
 
 def sound_alarms(before: Model, after: Model, target: Lazy[Photo]) -> Alarms:
-    total = np.zeros(4)
-    for photo in target.sample(_IMAGES):
-        old = _vessels(before, photo)
-        total += Confusion.of(old if after is before else _vessels(after, photo), old)
+    def vessels(predict: Predictor, load: Callable[[], Photo]) -> np.ndarray:
+        photo = load()
+        return decide(predict(photo), predict.threshold)[photo.fov] > 0
+
+    def of_sample(model: Model) -> list[np.ndarray]:
+        return [*Predictor(model.with_prediction(flips=False)).map(vessels, target.sample(_IMAGES).loaders)]
+
+    old = of_sample(before)
+    total = np.sum([*map(Confusion.of, old if after is before else of_sample(after), old)], 0)
     both = Confusion(*total)
     return Alarms(
         fraction_before=(both.tp + both.fn) / total.sum(),
         fraction_after=(both.tp + both.fp) / total.sum(),
         agreement=np.nan_to_num(both.dice, nan=1.0),
     )
-
-
-def _vessels(model: Model, photo: Photo) -> np.ndarray:
-    maps = Predictor(model.with_prediction(flips=False))(photo)
-    return decide(maps, model.settings.threshold)[photo.fov] > 0

@@ -4,8 +4,9 @@ import copy
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import safetensors.torch
 import torch
 from pydantic import Field, ValidationError
@@ -23,6 +24,8 @@ from daseg.inference.encoding import Encoding
 
 MODEL_FORMAT = 1
 _OPTIMIZER = "optimizer/"
+
+Zoom = TypeVar("Zoom", float, Tensor)
 
 
 class Prediction(Options):
@@ -68,11 +71,10 @@ class Settings(Options):
         """Enlarging a photograph more than the source's were adds no detail, only false confidence."""
         return max(self.prediction.size, round(native * max(1.0, self.source_zoom[1])))
 
-    def trim_at(self, zoom: float) -> float:
-        """Working pixels to move each edge inward, for a photograph predicted at `zoom`."""
-        least, most = self.source_zoom
-        distance = self.prediction.trim * (min(max(zoom, least), most) - zoom)
-        return min(max(distance, -FURTHEST), FURTHEST)
+    def trim_at(self, zoom: Zoom) -> Zoom:
+        """Working pixels to move each edge inward, for a photograph predicted at `zoom`. An export gives a tensor."""
+        clip: Any = torch.clamp if isinstance(zoom, Tensor) else np.clip
+        return clip(self.prediction.trim * (clip(zoom, *self.source_zoom) - zoom), -FURTHEST, FURTHEST)
 
 
 @dataclass

@@ -1,7 +1,9 @@
 """From a photograph to probabilities."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Generator, Iterable
 from statistics import fmean
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,83 +12,104 @@ from torch import Tensor
 from daseg.architectures.base import to_probabilities
 from daseg.core.device import tuned
 from daseg.core.errors import DasegError
+from daseg.core.parallel import MOST_THREADS, in_threads
 from daseg.images.colour import match_colours
-from daseg.images.photo import Photo, resize, resize_mask
+from daseg.images.photo import Photo
 from daseg.inference.decisions import vessel_map
 from daseg.inference.edges import trimmed
-from daseg.inference.encoding import encode, without_blanks
+from daseg.inference.encoding import encode, to_tensors
 from daseg.inference.model import Model, Prediction
-from daseg.inference.resampling import resample, to_native
+from daseg.inference.resampling import resample
 from daseg.inference.scale import LARGEST, search_scale
-from daseg.inference.tiles import in_tiles
+from daseg.inference.tiles import in_one_piece, in_tiles
 
-FLIPS: tuple[tuple[int, ...], ...] = ((), (2,), (3,), (2, 3))
+T, R = TypeVar("T"), TypeVar("R")
+Flips = tuple[tuple[int, ...], ...]
 
-
-def working_shape(photo: Photo, size: int, prediction: Prediction) -> tuple[int, int]:
-    return (size, size) if prediction.square else photo.shape_at(size)
+FLIPS: Flips = ((), (2,), (3,), (2, 3))
 
 
 def recoloured(photo: Photo, prediction: Prediction) -> Photo:
     return match_colours(photo, prediction.colour_reference) if prediction.colour_reference else photo
 
 
-def _resized(photo: Photo, shape: tuple[int, int], device: torch.device) -> tuple[Tensor, Tensor]:
-    pixels = torch.from_numpy(resize(photo.pixels, shape)).to(device).permute(2, 0, 1)[None].contiguous()
-    return pixels / 255, torch.from_numpy(resize_mask(photo.fov, shape)).to(device)[None, None].float()
+def working_photo(photo: Photo, size: int, prediction: Prediction) -> Photo:
+    """The photograph as the network is shown it, at the working scale `size`."""
+    return recoloured(photo, prediction).resized((size, size) if prediction.square else photo.shape_at(size))
 
 
-def present(
-    photo: Photo, shape: tuple[int, int], prediction: Prediction, device: torch.device
-) -> tuple[Tensor, Tensor]:
-    """The network's input (1, 3, *shape), and the FOV (1, 1, *shape)."""
-    pixels, fov = _resized(photo, shape, device)
-    return encode(pixels, fov, prediction.encoding), fov
+class WorkingMaps(NamedTuple):
+    """A prediction at the working scale."""
+
+    photo: Photo
+    maps: np.ndarray
+    """Probabilities (classes, h, w), of the size of `photo`."""
 
 
 class Predictor:
-    """Applies a model, as its `Prediction` settings say."""
+    """Applies a model, as its `Prediction` settings say. Call it on a `Photo`.
 
-    def __init__(self, model: Model) -> None:
-        self.prediction, self.task = model.prediction, model.task
+    With `plain`, the network sees each picture whole and in float32, as an exported one does.
+    """
+
+    def __init__(self, model: Model, plain: bool = False) -> None:
+        self.model, self.prediction, self.task = model, model.prediction, model.task
         self.threshold = model.settings.threshold
-        self._settings = model.settings
-        self._network = model.network.eval()
+        self._network, self._plain = model.network.eval(), plain
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
         """Probabilities (classes, h, w) at native resolution, over the photo's box."""
-        maps = self.working_maps(photo, size).cpu()
-        # The paper's figures were made with a sharper bicubic than Pillow's, which matters from 512 pixels to HRF's.
-        if self.prediction.square:
-            return resample(maps, photo.fov.shape).numpy()
-        return to_native(maps.numpy(), photo.fov.shape)
+        return resample(self.at_working_scale(photo, size).maps, photo.fov.shape)
+
+    def map(self, work: Callable[["Predictor", T], R], items: Iterable[T]) -> Generator[R, None, None]:
+        """`work(predictor, item)` for each item, in order, with several items in hand at once.
+
+        One photograph for each core is faster than all cores on one photograph. Each thread has its own copy of
+        the model, and the same number of cores however many items there are, so the overlap changes no result.
+        """
+        cores, local = torch.get_num_threads(), threading.local()
+        threads = min(cores, MOST_THREADS)
+
+        def with_own_model(item: T) -> R:
+            if not hasattr(local, "predictor"):
+                local.predictor = Predictor(self.model.copy(), self._plain)
+            return work(local.predictor, item)
+
+        try:
+            yield from in_threads(with_own_model, items, threads, lambda: torch.set_num_threads(cores // threads))
+        finally:
+            torch.set_num_threads(cores)  # a thread's setting is also the default of those that start later
 
     def size_for(self, photo: Photo) -> int:
-        """The working scale: the mean of those that are blended."""
+        """The working scale, in pixels along the FOV's longer side: the mean of those that are blended."""
         prediction = self.prediction
         stretch = fmean(prediction.blend)
         if not prediction.search:
             return round(prediction.size * stretch)
-        largest = round(min(LARGEST, self._settings.largest_size(photo.size)) / stretch)
+        largest = round(min(LARGEST, self.model.settings.largest_size(photo.size)) / stretch)
         return round(stretch * search_scale(recoloured(photo, prediction), prediction.size, largest, self._on_crops))
 
-    def working_maps(self, photo: Photo, size: int | None = None) -> Tensor:
-        """Probabilities (classes, h, w) at the finest of the blended scales."""
+    def at_working_scale(self, photo: Photo, size: int | None = None) -> WorkingMaps:
+        """The photograph and its probabilities, at the finest of the blended scales."""
         size, blend = size or self.size_for(photo), self.prediction.blend
-        photo = recoloured(photo, self.prediction)
         sizes = sorted((round(size * each / fmean(blend)) for each in blend), reverse=True)
+        photos = [working_photo(photo, each, self.prediction) for each in sizes]
         flips = FLIPS if self.prediction.flips else FLIPS[:1]
         # The flips are dealt out among the scales, so that blending adds no passes.
-        maps = [self._at(photo, each, flips[place :: len(sizes)] or flips[:1]) for place, each in enumerate(sizes)]
-        blended = torch.stack([resample(each, maps[0].shape[1:]) for each in maps]).mean(0)
-        if not blended.isfinite().all():
+        passes = (self._on_photo(each, flips[place :: len(sizes)] or flips[:1]) for place, each in enumerate(photos))
+        blended = np.mean([resample(maps, photos[0].fov.shape) for maps in passes], 0)
+        if np.isnan(blended).any():
             raise DasegError("The model predicts NaN.")
-        return trimmed(blended, self._settings.trim_at(size / photo.size) * sizes[0] / size)
+        distance = self.model.settings.trim_at(size / photo.size) * sizes[0] / size
+        return WorkingMaps(photos[0], trimmed(torch.from_numpy(blended), distance).numpy())
 
+    @torch.no_grad()
     def inner_maps(self, photo: Photo, size: int | None = None) -> dict[str, np.ndarray]:
         """The architecture's intermediate vessel maps, at native resolution."""
-        shape = working_shape(photo, size or self.size_for(photo), self.prediction)
-        images, _ = present(recoloured(photo, self.prediction), shape, self.prediction, self._network.device)
+        small = working_photo(photo, size or self.size_for(photo), self.prediction)
+        images = encode(
+            *to_tensors(small.pixels[None], small.fov[None], self._network.device), self.prediction.encoding
+        )
         names: list[str] = []
 
         def forward(tile: Tensor) -> Tensor:
@@ -94,22 +117,33 @@ class Predictor:
             names[:] = maps
             return torch.stack([vessel_map(to_probabilities(each)) for each in maps.values()] or [tile[:, 0]], 1)
 
-        maps = to_native(self._logits(images, forward)[0].contiguous().cpu().numpy(), photo.fov.shape)
+        maps = resample(self._run(forward, images)[0].cpu().numpy(), photo.fov.shape)
         return dict(zip(names, maps, strict=False))
 
-    def _at(self, photo: Photo, size: int, flips: tuple[tuple[int, ...], ...]) -> Tensor:
-        shape = working_shape(photo, size, self.prediction)
-        return self._probabilities(*_resized(photo, shape, self._network.device), flips)[0]
-
-    def _on_crops(self, crops: Tensor, fov: Tensor) -> Tensor:
-        device = self._network.device
-        return vessel_map(self._probabilities(crops.to(device), fov.to(device), FLIPS[:1])).cpu()
-
-    def _probabilities(self, pixels: Tensor, fov: Tensor, flips: tuple[tuple[int, ...], ...]) -> Tensor:
+    def probabilities(self, pixels: Tensor, fov: Tensor, flips: Flips = FLIPS[:1]) -> Tensor:
+        """(N, classes, H, W), from RGB (N, 3, H, W) in 0..1 and its FOV (N, 1, H, W), both at the working scale."""
         images = encode(pixels, fov, self.prediction.encoding)
-        maps = torch.stack([to_probabilities(self._logits(images.flip(axes))).flip(axes) for axes in flips]).mean(0)
-        return without_blanks(maps, pixels, fov, self.prediction.encoding)
+        first, *rest = (
+            to_probabilities(_flipped(self._run(self._network, _flipped(images, axes)), axes)) for axes in flips
+        )
+        return sum(rest, first) / len(flips) if rest else first
 
-    def _logits(self, images: Tensor, forward: Callable[[Tensor], Tensor] | None = None) -> Tensor:
-        with torch.no_grad(), tuned(images):
-            return in_tiles(forward or self._network, images, self._network.multiple, self._network.reach)
+    @torch.no_grad()
+    def _on_photo(self, photo: Photo, flips: Flips) -> np.ndarray:
+        tensors = to_tensors(photo.pixels[None], photo.fov[None], self._network.device)
+        return self.probabilities(*tensors, flips)[0].cpu().numpy()
+
+    @torch.no_grad()
+    def _on_crops(self, pixels: np.ndarray, fov: np.ndarray) -> np.ndarray:
+        return vessel_map(self.probabilities(*to_tensors(pixels, fov, self._network.device))).cpu().numpy()
+
+    def _run(self, forward: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        network = self._network
+        if self._plain:
+            return in_one_piece(forward, images, network.multiple)
+        with torch.no_grad(), tuned(images.device):
+            return in_tiles(forward, images, network.multiple, network.reach)
+
+
+def _flipped(images: Tensor, axes: tuple[int, ...]) -> Tensor:
+    return images.flip(axes) if axes else images

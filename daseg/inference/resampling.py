@@ -1,45 +1,32 @@
-"""Probabilities from the working scale to native resolution."""
+"""Probabilities from one resolution to another.
+
+Bicubic, as in PyTorch and in the first paper's code, and without smoothing when it shrinks: labels are drawn at
+pixel centres, not averaged over pixels. OpenCV computes it in a tenth of PyTorch's time.
+"""
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
-import torch
-import torch.nn.functional as F
-from PIL import Image
-from torch import Tensor
 
-_STRIP_PIXELS = 2**22
+_STRIP_PIXELS = 2**20
 
 
-def resample(maps: Tensor, shape: tuple[int, ...]) -> Tensor:
-    """Bicubic resizing of probabilities (classes, h, w), all at once."""
-    return maps if maps.shape[1:] == shape else F.interpolate(maps[None], shape, mode="bicubic")[0].clamp_(0, 1)
+def _bicubic(maps: np.ndarray, height: int, width: int) -> np.ndarray:
+    result = np.empty((len(maps), height, width), np.float32)
+    for channel, resized in zip(maps, result, strict=True):
+        cv2.resize(channel, (width, height), resized, interpolation=cv2.INTER_CUBIC)
+    return result
 
 
-def native_strips(maps: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
-    """(classes, h, w) resized bicubically to `shape`, a band of rows at a time."""
+def resampled_strips(maps: np.ndarray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    """(classes, h, w) resized to `shape`, a band of rows at a time, so that a huge picture needs little memory."""
     height, width = shape
-    if maps.shape[2] > width:
-        # Pillow would blur when shrinking, and labels are drawn at pixel centres, not averaged over pixels.
-        yield resample(torch.from_numpy(maps), shape).numpy()
-        return
-    pictures, rows, zoom = (
-        [Image.fromarray(each) for each in maps],
-        max(1, _STRIP_PIXELS // width),
-        maps.shape[1] / height,
-    )
+    tall, rows = _bicubic(maps, height, maps.shape[2]), max(1, _STRIP_PIXELS // width)
     for top in range(0, height, rows):
-        bottom = min(height, top + rows)
-        box = (0, top * zoom, maps.shape[2], min(maps.shape[1], bottom * zoom))
-        strip = np.stack(
-            [np.asarray(each.resize((width, bottom - top), Image.Resampling.BICUBIC, box)) for each in pictures]
-        )
+        strip = _bicubic(tall[:, top : top + rows], min(rows, height - top), width)
         yield strip.clip(0, 1, out=strip)
 
 
-def to_native(maps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    result, top = np.empty((len(maps), *shape), np.float32), 0
-    for strip in native_strips(maps, shape):
-        result[:, top : top + strip.shape[1]] = strip
-        top += strip.shape[1]
-    return result
+def resample(maps: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return maps if maps.shape[1:] == shape else np.concatenate([*resampled_strips(maps, shape)], 1)

@@ -4,11 +4,8 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
-import torch
-from PIL import Image
-from torch import Tensor
 
-from daseg.images.photo import Photo
+from daseg.images.photo import Photo, resize, resize_mask
 
 SMALLEST, LARGEST = 160, 2600
 _STEP = 2**0.5
@@ -19,15 +16,16 @@ _RIM = 16
 """Working pixels of context around a crop, which are predicted but not judged."""
 
 
-def doubt(probabilities: Tensor | np.ndarray) -> float:
+def doubt(probabilities: np.ndarray) -> float:
     """Σ p(1-p) / Σ p: the model's uncertainty per unit of predicted vessel."""
     total = float(probabilities.sum())
     return float((probabilities * (1 - probabilities)).sum()) / total if total > 0 else 1.0
 
 
-def search_scale(photo: Photo, start: int, largest: int, predict: Callable[[Tensor, Tensor], Tensor]) -> int:
+def search_scale(
+    photo: Photo, start: int, largest: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> int:
     """Walk downhill from `start`, then fit a parabola. Every scale is judged on the same parts of the retina."""
-    picture, fov = Image.fromarray(photo.pixels), Image.fromarray(photo.fov.view(np.uint8))
     largest = max(SMALLEST, largest)
 
     @cache
@@ -35,9 +33,8 @@ def search_scale(photo: Photo, start: int, largest: int, predict: Callable[[Tens
         size = start * _STEP**rung
         if not SMALLEST / _STEP < size < largest * _STEP:
             return np.inf
-        crops, masks = _crops(picture, fov, size / photo.size)
-        judged = (predict(crops, masks) * masks[:, 0])[:, _RIM:-_RIM, _RIM:-_RIM]
-        return doubt(judged if judged.numel() else torch.zeros(1))
+        crops, masks = _crops(photo, size / photo.size)
+        return doubt((predict(crops, masks) * masks)[:, _RIM:-_RIM, _RIM:-_RIM])
 
     rung = min(0, int(np.floor(np.log(largest / start) / np.log(_STEP))))
     while (better := min((rung, rung + 1, rung - 1), key=doubt_at)) != rung:
@@ -48,12 +45,13 @@ def search_scale(photo: Photo, start: int, largest: int, predict: Callable[[Tens
     return int(np.clip(round(start * _STEP ** (rung + offset)), SMALLEST, largest))
 
 
-def _crops(picture: Image.Image, fov: Image.Image, zoom: float) -> tuple[Tensor, Tensor]:
-    extent = np.array(picture.size)
-    sides = np.minimum(extent, extent * _SHARE + 2 * _RIM / zoom)
-    width, height = np.maximum(1, (sides * zoom).round().astype(int)).tolist()
-    corners = [np.clip(extent * centre - sides / 2, 0, extent - sides) for centre in _CENTRES]
-    boxes = [(x, y, min(x + sides[0], extent[0]), min(y + sides[1], extent[1])) for x, y in corners]
-    crops = np.stack([np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR, box)) for box in boxes])
-    masks = np.stack([np.asarray(fov.resize((width, height), Image.Resampling.NEAREST, box)) for box in boxes])
-    return torch.from_numpy(crops).permute(0, 3, 1, 2).contiguous() / 255, torch.from_numpy(masks)[:, None].float()
+def _crops(photo: Photo, zoom: float) -> tuple[np.ndarray, np.ndarray]:
+    extent = np.array(photo.fov.shape)
+    sides = np.minimum(extent, np.ceil(extent * _SHARE + 2 * _RIM / zoom).astype(int))
+    height, width = np.maximum(1, (sides * zoom).round().astype(int)).tolist()
+    corners = [np.clip((extent * centre - sides / 2).astype(int), 0, extent - sides) for centre in _CENTRES]
+    boxes = [np.s_[top : top + sides[0], left : left + sides[1]] for top, left in corners]
+    return (
+        np.stack([resize(photo.pixels[box], (height, width)) for box in boxes]),
+        np.stack([resize_mask(photo.fov[box], (height, width)) for box in boxes]),
+    )

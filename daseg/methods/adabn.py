@@ -31,7 +31,7 @@ def mix_in_statistics(network: Network, patches: Patches, batch: int, batches: i
         for norm in momenta:
             norm.train().momentum = 1 / (step + 1)  # a plain mean of the batches
         images = patches.draw(batch).images
-        with tuned(images):
+        with tuned(images.device):
             network(images)
     for norm, momentum in momenta.items():
         norm.eval().momentum = momentum

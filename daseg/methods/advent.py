@@ -65,7 +65,7 @@ class Advent(Method):
 
         def loss(batch: Batch) -> Tensor:
             logits = network(batch.images)
-            fooling, telling = adversarial_losses(discriminator, *(entropy_terms(logits) * batch.weights).split(half))
+            fooling, telling = adversarial_losses(discriminator, *(entropy_terms(logits) * batch.fov).split(half))
             return (
                 cross_entropy(logits[:half], batch.labels[:half], batch.weights[:half])
                 + self.weight * fooling

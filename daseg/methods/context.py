@@ -77,12 +77,15 @@ class Context:
     def target_canvases(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> list[Canvas]:
         """Target images at the model's working scale, with its soft predictions as labels if asked."""
         # Trimming is applied to the network's output, so what the network learns must be untrimmed.
-        predictor, canvases = Predictor(model.with_prediction(trim=0.0)), []
-        for photo in track(self.target.sample(images), "target images"):
+        predictor, loaders = Predictor(model.with_prediction(trim=0.0)), self.target.sample(images).loaders
+
+        def canvas(predictor: Predictor, load: Callable[[], Photo]) -> Canvas:
+            photo = load()
             size = predictor.size_for(photo)
-            labels = predictor.working_maps(photo, size).cpu().numpy() if pseudolabels else None
-            canvases.append(make_canvas(model, photo, size, labels))
-        return canvases
+            labels = predictor.at_working_scale(photo, size).maps if pseudolabels else None
+            return make_canvas(model, photo, size, labels)
+
+        return [*track(predictor.map(canvas, loaders), "target images", len(loaders))]
 
     def source_patches(self, model: Model) -> Patches:
         return self.patches(self.source_canvases(model))

@@ -57,7 +57,7 @@ class MeanTeacher(Method):
 
         def draw() -> Batch:
             clean = target.draw(context.half_batch if source else context.batch)
-            with torch.no_grad(), tuned(clean.images):
+            with torch.no_grad(), tuned(clean.images.device):
                 labels = to_probabilities(teacher.network(clean.images))
             batch = mask_blocks(vary_camera(clean._replace(labels=labels), strength=1.0), self.masked)
             return batch.join(vary_camera(source.draw(context.half_batch))) if source else batch

@@ -18,9 +18,7 @@ from daseg.methods.base import Method
 from daseg.methods.context import Context
 from daseg.training.augment import vary_camera
 from daseg.training.loop import Phase
-from daseg.training.patches import Canvas, split_layers
-from daseg.training.recipes import Paper
-from daseg.training.schedules import Schedule, cosine_restarts
+from daseg.training.patches import Canvas, to_batch
 
 
 def self_train(model: Model, context: Context, images: int, steps: int, rate: float) -> Model:
@@ -44,19 +42,18 @@ class PseudoLabel(Method):
     needs_source = True
 
     def adapt(self, model: Model, context: Context) -> Model:
-        # After `rescale` the images are no longer one square, and cannot be stacked.
-        if isinstance(context.recipe, Paper) and model.prediction.square:
-            return self._on_whole_images(model, context, context.recipe)
+        # Only whole images of one square size can be stacked, which they no longer are after `rescale`.
+        if context.recipe.whole_images and model.prediction.square:
+            return self._on_whole_images(model, context)
         return self_train(model, context, self.images, self.steps, self.rate)
 
-    def _on_whole_images(self, model: Model, context: Context, recipe: Paper) -> Model:
+    def _on_whole_images(self, model: Model, context: Context) -> Model:
         source, target = context.source_canvases(model), context.target_canvases(model, len(context.target), True)
         merged = (source * math.ceil(len(target) / len(source)))[: max(len(source), len(target))] + target
-        epoch, network = recipe.epoch_steps(len(merged)), model.network
-        rate = cosine_restarts((network.learning_rate or recipe.rate) / 100, recipe.final_rate, epoch)
+        network, recipe = model.network, context.recipe
         phase = Phase(
             name=context.name,
-            schedule=Schedule(self.epochs * epoch, rate, cycle=epoch),
+            schedule=recipe.fine_tuning(network, len(merged), self.epochs),
             draw=recipe.batches(merged, context.seed),
             loss=network.loss,
             parameters=network.parameters(),
@@ -69,8 +66,8 @@ def merged_auc(model: Model, canvases: list[Canvas]) -> float:
     """Against the source's labels and the pseudo-labels, cut at the source model's threshold."""
     total = Histogram.empty()
     for canvas in canvases:
-        images, labels, _ = split_layers(canvas.layers[None].float())
-        with torch.no_grad(), tuned(images):
+        images, labels, _ = to_batch(canvas.layers[None].float(), canvas.task)
+        with torch.no_grad(), tuned(images.device):
             maps = to_probabilities(model.network.eval()(images))[0]
         total += Histogram.of(
             vessel_map(maps.cpu().numpy()), vessel_map(labels[0].cpu().numpy()) >= model.settings.threshold

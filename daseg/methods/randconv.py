@@ -13,6 +13,7 @@ from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
 from daseg.training.augment import vary_camera
+from daseg.training.draws import chance, uniform
 
 
 def random_convolutions(images: Tensor, layers: int = 2, hidden: int = 2) -> Tensor:
@@ -31,7 +32,7 @@ def random_convolutions(images: Tensor, layers: int = 2, hidden: int = 2) -> Ten
         values = values - values.mean((1, 2, 3), keepdim=True)
         return values * centred.std((1, 2, 3), keepdim=True) / (values.std((1, 2, 3), keepdim=True) + 1e-6)
 
-    share = torch.rand(count, 1, 1, 1, device=images.device)
+    share = uniform(images, 0, 1)
     return mean + at_spread_of_input(centred.lerp(at_spread_of_input(x.reshape(images.shape)), share))
 
 
@@ -50,7 +51,7 @@ class RandConv(Method):
 
         def draw() -> Batch:
             batch = vary_camera(source.draw(context.batch))
-            changed = torch.rand(context.batch, 1, 1, 1).to(batch.images.device) < self.probability
-            return batch._replace(images=batch.images.lerp(random_convolutions(batch.images), changed * batch.weights))
+            changed = chance(batch.images, self.probability)
+            return batch._replace(images=batch.images.lerp(random_convolutions(batch.images), changed * batch.fov))
 
         return context.fit(model, draw, steps=self.steps, rate=self.rate)

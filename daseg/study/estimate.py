@@ -11,7 +11,6 @@ from daseg.core.tasks import TASKS
 from daseg.inference.model import place
 from daseg.study.components import architecture_of, recipe_in
 from daseg.study.jobs import Job, ModelJob
-from daseg.training.recipes import Paper
 
 _PROBE_SIDE = 96
 _PREDICTED_PIXELS = 4 * 700**2 / 3
@@ -30,9 +29,7 @@ def _pixels(job: Job) -> float:
     recipe = recipe_in(job.study)
     count, side = recipe.patches
     if isinstance(job, ModelJob) and job.parent is None:
-        if isinstance(recipe, Paper):
-            return (not job.weights) * recipe.steps * recipe.batch * (recipe.size or job.sources[0].paper_size) ** 2
-        return (not job.weights) * recipe.steps * recipe.batch * job.study.recipe.options["patch"] ** 2
+        return 0 if job.weights else recipe.steps * recipe.step_pixels(job.sources[0].paper_size)
     steps = sum(method.options.get("steps", 0) for method in job.methods)
     images = 0 if isinstance(job, ModelJob) else len(job.target.scored) * (1 + bool(steps))
     return steps * count * side**2 + images * _PREDICTED_PIXELS
@@ -46,7 +43,7 @@ def _seconds_per_pixel(job: Job, device: torch.device) -> float:
     times = []
     for _ in range(4):
         started = time.perf_counter()
-        with tuned(batch.images):
+        with tuned(device):
             loss = network.loss(batch)
         loss.backward()
         loss.item()

@@ -1,20 +1,25 @@
 """Augmentation, a batch at a time, on the device that holds the batch."""
 
-import kornia.augmentation as K
+import math
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from daseg.architectures.base import Batch
-from daseg.core.tasks import ARTERY_VEIN
-from daseg.training.patches import log_uniform, split_layers, uniform
+from daseg.core.tasks import BACKGROUND
+from daseg.inference.decisions import vessel_map
+from daseg.inference.encoding import CONTRAST_LIMIT, NEIGHBOURHOOD, Encoding
+from daseg.training.draws import chance, log_uniform, signs, uniform
 
 
-def _blurred(images: Tensor) -> Tensor:
+def _blurred(images: Tensor, times: int = 1) -> Tensor:
     """A 3×3 mean. By slices, since a grouped convolution takes ten times as long on patches."""
-    padded = F.pad(images, (1, 1, 1, 1), mode="replicate")
-    rows = (padded[:, :, :-2] + padded[:, :, 2:]).add_(padded[:, :, 1:-1])
-    return (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1]).div_(9)
+    blurred = F.pad(images, [times] * 4, mode="replicate")
+    for _ in range(times):
+        rows = (blurred[:, :, :-2] + blurred[:, :, 2:]).add_(blurred[:, :, 1:-1])
+        blurred = (rows[..., :-2] + rows[..., 2:]).add_(rows[..., 1:-1])
+    return blurred.mul_(9.0**-times)
 
 
 def with_central_reflex(detail: Tensor, vessels: Tensor) -> Tensor:
@@ -22,53 +27,88 @@ def with_central_reflex(detail: Tensor, vessels: Tensor) -> Tensor:
 
     A model that has not seen it takes one such vessel for two thin ones.
     """
-    count = len(detail)
-    middle = _blurred(_blurred(_blurred(_blurred(vessels)))).square_().square_().square_()
-    amount = uniform(count, 0, 1.8) * (torch.rand(count) < 0.6)
-    return detail.addcmul(_blurred(detail).clamp_(max=0), middle.mul_(-amount.view(count, 1, 1, 1).to(detail.device)))
+    middle = _blurred(vessels, 4).square_().square_().square_()
+    amount = uniform(detail, 0, 1.8) * chance(detail, 0.6)
+    return detail.addcmul(_blurred(detail).clamp_(max=0), middle.mul_(-amount))
 
 
 def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
     """Change colour, contrast, focus, reflex, shading and noise, in proportion to the batch's own contrast."""
-    images, fov = batch.images, batch.weights
-    count, device = len(images), images.device
-
-    def per_patch(values: Tensor) -> Tensor:
-        return values.view(count, -1, 1, 1).to(device)
-
+    images, fov = batch.images, batch.fov
     mean = (images * fov).sum((2, 3), keepdim=True) / fov.sum((2, 3), keepdim=True).clamp_min(1)
     detail = (images - mean).mul_(fov)
     unit = detail[:, 1].abs().mean() * strength
-    greyness = uniform(count, 0, 2).clamp(max=1) * (torch.rand(count) < 0.2)
+    greyness = uniform(images, 0, 2).clamp(max=1) * chance(images, 0.2)
     # Cameras agree on green. Red saturates in some, and blue can be absent or reversed.
-    colour = torch.stack([uniform(count, -1, 0.5), torch.zeros(count), uniform(count, -1.5, 1)], 1)
-    gains = (1 + colour * strength) * log_uniform(count, 0.65, 1.5)[:, None] ** strength
-    # The reflex is how arteries are told from veins, so that task keeps the real one.
-    paints_reflex = 0 < batch.labels.shape[1] < ARTERY_VEIN.classes
-    varied = with_central_reflex(detail, batch.labels[:, :1]) if paints_reflex else detail
-    varied = varied.lerp(varied[:, 1:2], per_patch(greyness)).mul_(per_patch(gains))
-    varied.lerp_(_blurred(varied), per_patch((uniform(count, -0.6, 0.8) * strength).clamp(max=1)))
-    varied += F.interpolate(torch.randn(count, 3, 3, 3, device=device) * 0.3 * unit, images.shape[2:], mode="bilinear")
-    varied.addcmul_(torch.randn_like(images), per_patch(uniform(count, -0.3, 0.4).clamp_min(0)) * unit)
+    colour = torch.cat([uniform(images, *limits) for limits in ((-1, 0.5), (0, 0), (-1.5, 1))], 1)
+    gains = (1 + colour * strength) * log_uniform(images, 0.65, 1.5) ** strength
+    paints_reflex = batch.labels.numel() and not batch.task.reads_reflex
+    varied = with_central_reflex(detail, vessel_map(batch.labels)[:, None]) if paints_reflex else detail
+    varied = varied.lerp(varied[:, 1:2], greyness).mul_(gains)
+    varied.lerp_(_blurred(varied), (uniform(images, -0.6, 0.8) * strength).clamp(max=1))
+    shading = torch.randn(len(images), 3, 3, 3, device=images.device) * (0.3 * unit)
+    varied += F.interpolate(shading, images.shape[2:], mode="bilinear")
+    varied.addcmul_(torch.randn_like(images), uniform(images, -0.3, 0.4).clamp_min(0) * unit)
     return batch._replace(images=images.addcmul(varied.sub_(detail), fov))
 
 
+def with_flat_area(batch: Batch, encoding: Encoding) -> Batch:
+    """In half of the batches, cover part of the first patch with a disc of one colour, and label it background.
+
+    Glare, and boxes that hide a name, look like this. No source set has any, so a network would answer at random.
+    """
+    image, labels, fov = batch.images[:1], batch.labels[:1], batch.fov[:1]
+    side = image.shape[2]
+    radius, angle = log_uniform(image, 12, 200), uniform(image, 0, 2 * math.pi)
+    offset = (radius + uniform(image, -0.8 * side, 0.3 * side)).clamp_min(0)
+    axis = torch.arange(side, device=image.device) - side / 2
+    beyond_edge = torch.hypot(axis - offset * angle.cos(), axis[:, None] - offset * angle.sin()) - radius
+    shown = chance(image, 0.5) * fov
+    disc = (0.5 - beyond_edge).clamp(0, 1) * shown
+    if encoding == "contrast":
+        # The disc less its Gaussian mean: a halo on both sides of the edge, and zero far inside.
+        mean = (-1.7 / NEIGHBOURHOOD * beyond_edge).sigmoid() * (1 - (-0.5 * (radius / NEIGHBOURHOOD) ** 2).exp())
+        level = 3 * CONTRAST_LIMIT * uniform(image, -1, 1) ** 3
+        image = (image * (1 - disc) + level * (disc - mean * shown)).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+    else:
+        image = image.lerp(uniform(image, -0.5, 1.5).clamp(0, 1), disc)
+    labels = labels * (1 - disc)
+    if batch.task.classes > 1:
+        labels[:, BACKGROUND] += disc[:, 0]
+    return batch._replace(images=torch.cat([image, batch.images[1:]]), labels=torch.cat([labels, batch.labels[1:]]))
+
+
 def vary_contrast(batch: Batch) -> Batch:
-    return batch._replace(images=K.RandomContrast((0.8, 1.25), p=1)(batch.images))
+    from kornia import enhance  # slow to import, and only the papers' recipes need it
+
+    factors = uniform(batch.images, 0.8, 1.25)
+    return batch._replace(images=enhance.adjust_contrast_with_mean_subtraction(batch.images, factors))
 
 
-def paper_augmentation(batch: Batch) -> Batch:
-    """One of zoom, sideways shift and rotation; then colour jitter and both flips."""
-    layers = torch.cat([batch.images, batch.weights, batch.labels], 1)
-    count = len(layers)
-    kind = torch.randint(3, (count,))
-    zoom = torch.where(kind == 0, uniform(count, 0.95, 1.2), 1)
-    shift = torch.where(kind == 1, uniform(count, -0.05, 0.05), 0)
-    angle = torch.where(kind == 2, uniform(count, -45, 45), 0).deg2rad()
-    across, down = torch.randint(2, (2, count)) * 2 - 1
-    cos, sin = angle.cos() / zoom, angle.sin() / zoom
-    placements = torch.stack([cos * across, -sin * down, 2 * shift, sin * across, cos * down, 0 * shift], 1)
-    grid = F.affine_grid(placements.view(count, 2, 3).to(layers.device), list(layers.shape), align_corners=False)
-    moved = split_layers(F.grid_sample(layers, grid, align_corners=False))
-    jitter = K.ColorJitter(brightness=0.25, contrast=0.25, saturation=0.25, hue=0.01)
-    return moved._replace(images=jitter(moved.images))
+def move_as_in_paper(layers: Tensor) -> Tensor:
+    """One of zoom, sideways shift and rotation, and both flips."""
+    kind = uniform(layers, 0, 3).floor()
+    zoom = 1 + (kind == 0) * uniform(layers, -0.05, 0.2)
+    shift = (kind == 1) * uniform(layers, -0.05, 0.05)
+    angle = (kind == 2) * uniform(layers, -math.pi / 4, math.pi / 4)
+    across, down, cos, sin = signs(layers), signs(layers), angle.cos() / zoom, angle.sin() / zoom
+    placements = torch.cat([cos * across, -sin * down, 2 * shift, sin * across, cos * down, 0 * shift], 1)
+    grid = F.affine_grid(placements.view(-1, 2, 3), list(layers.shape), align_corners=False)
+    return F.grid_sample(layers, grid, align_corners=False)
+
+
+def jitter_colours(batch: Batch) -> Batch:
+    """Brightness, contrast, saturation and hue in a random order. kornia's `ColorJitter` would draw on the host."""
+    from kornia import enhance
+
+    changes = (
+        (enhance.adjust_brightness_accumulative, 1, 0.25),
+        (enhance.adjust_contrast_with_mean_subtraction, 1, 0.25),
+        (enhance.adjust_saturation_with_gray_subtraction, 1, 0.25),
+        (enhance.adjust_hue, 0, 0.01 * 2 * math.pi),
+    )
+    images = batch.images
+    for place in torch.randperm(len(changes)).tolist():
+        change, neutral, spread = changes[place]
+        images = change(images, uniform(images, neutral - spread, neutral + spread).flatten())
+    return batch._replace(images=images)

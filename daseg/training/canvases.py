@@ -5,26 +5,25 @@ import torch
 
 from daseg.images.photo import Example, Photo, resize
 from daseg.inference.edges import widened
+from daseg.inference.encoding import encode, to_tensors
 from daseg.inference.model import Model
-from daseg.inference.predictor import present, recoloured, working_shape
+from daseg.inference.predictor import working_photo
 from daseg.training.patches import Canvas
 
 
-def make_canvas(model: Model, photo: Photo, size: int, labels: np.ndarray | None = None) -> Canvas:
-    """`labels` (channels, h, w) span the photo's box, at any resolution."""
+def make_canvas(model: Model, photo: Photo, size: int, labels: np.ndarray | None = None, margin: float = 0) -> Canvas:
+    """`labels` (channels, h, w) span the photo's box at any resolution, and widen by `margin` working pixels."""
     prediction, device = model.prediction, model.network.device
     stored = size if prediction.square else min(size, photo.size)
-    shape = working_shape(photo, stored, prediction)
-    images, fov = present(recoloured(photo, prediction), shape, prediction, device)
-    layers = [images[0], fov[0]]
+    small = working_photo(photo, stored, prediction)
+    pixels, fov = to_tensors(small.pixels[None], small.fov[None], device)
+    layers = [encode(pixels, fov, prediction.encoding)[0], fov[0]]
     if labels is not None:
-        layers.append(torch.from_numpy(np.stack([resize(c.astype(np.float32), shape) for c in labels])).to(device))
-    return Canvas(torch.cat(layers).half(), size / stored)
+        resized = np.stack([resize(channel.astype(np.float32), small.fov.shape) for channel in labels])
+        layers.append(widened(torch.from_numpy(resized).to(device), margin * stored / size) * fov[0])
+    return Canvas(torch.cat(layers).half(), size / stored, model.task)
 
 
 def labelled_canvas(model: Model, example: Example, size: int) -> Canvas:
     """For true labels. A model that trims its edges must learn them wider, or it would trim twice."""
-    canvas = make_canvas(model, example.photo, size, example.labels)
-    distance = model.settings.trim_at(size / example.photo.size) / canvas.zoom
-    canvas.layers[4:] = widened(canvas.layers[4:].float(), distance)
-    return canvas
+    return make_canvas(model, example.photo, size, example.labels, model.settings.trim_at(size / example.photo.size))

@@ -6,7 +6,7 @@ import time
 import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from importlib.util import find_spec
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from daseg.architectures.base import Batch, Network
 from daseg.core.device import tuned
-from daseg.core.errors import DasegError
+from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
 from daseg.core.progress import say, track
 from daseg.core.seeds import seed_phase
@@ -72,14 +72,12 @@ def fit(
     schedule = phase.schedule
     optimizers = Optimizers(network, list(phase.parameters), schedule, moments or {})
     progress = _resume(checkpoint, network, optimizers)
-    loss_of, saved_at = _without_launch_overhead(phase, network), time.monotonic()
+    backpropagate, saved_at = _backpropagation(phase, network), time.monotonic()
     _set_training_mode(network, phase)
     for step in track(range(progress.step, schedule.steps), phase.name):
         seed_phase(seed, phase.name, step)
         batch = phase.draw(step)
-        with tuned(batch.images):
-            loss = loss_of(batch._replace(images=batch.images.contiguous(memory_format=torch.channels_last)))
-        loss.backward()
+        loss = backpropagate(batch._replace(images=batch.images.contiguous(memory_format=torch.channels_last)))
         optimizers.step(schedule.rate(step))
         network.zero_grad()
         if phase.after_step:
@@ -104,12 +102,34 @@ def _set_training_mode(network: Network, phase: Phase) -> None:
         norm.eval()
 
 
-def _without_launch_overhead(phase: Phase, network: Network) -> Callable[[Batch], Tensor]:
-    """On a CPU, compiling takes two minutes and gains little; on a GPU it records CUDA graphs."""
-    long_gpu_run = network.device.type == "cuda" and phase.schedule.steps >= _COMPILE_FROM_STEPS
-    if phase.compilable and long_gpu_run and find_spec("triton"):
-        return torch.compile(phase.loss, mode="reduce-overhead", dynamic=False)
-    return phase.loss
+def _repays_compiling(phase: Phase, device: torch.device) -> bool:
+    """On a GPU it fuses kernels and records CUDA graphs. On a CPU it costs more than a whole training gains."""
+    return phase.compilable and device.type == "cuda" and phase.schedule.steps >= _COMPILE_FROM_STEPS
+
+
+def _backpropagation(phase: Phase, network: Network) -> Callable[[Batch], Tensor]:
+    """From a batch to its loss, leaving the gradients in the parameters."""
+    compiling = _repays_compiling(phase, network.device)
+    compiled = cache(lambda: torch.compile(phase.loss, mode="reduce-overhead", dynamic=False))
+
+    def through(loss_of: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
+        with tuned(network.device):
+            loss = loss_of(batch)
+        loss.backward()
+        return loss
+
+    def backpropagate(batch: Batch) -> Tensor:
+        nonlocal compiling
+        if compiling:
+            try:
+                return through(compiled(), batch)
+            except Exception as error:  # no C compiler, no Triton, an old GPU; a fault of the loss shows again below
+                compiling = False
+                network.zero_grad()
+                say(f"Training without torch.compile, which failed here ({describe(error)[:160]}).")
+        return through(phase.loss, batch)
+
+    return backpropagate
 
 
 def _note_loss(progress: _Progress, phase: Phase, loss: Tensor) -> None:

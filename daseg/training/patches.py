@@ -9,6 +9,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from daseg.architectures.base import Batch
+from daseg.core.tasks import BACKGROUND, VESSELS, Task
+from daseg.training.draws import log_uniform, signs, uniform
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,21 +18,24 @@ class Canvas:
     """An encoded image, its FOV and its labels, on the training device."""
 
     layers: Tensor
-    """(3 + 1 + label channels, H, W), float16 to halve the memory."""
+    """(3 + 1 + label channels, H, W), float16 to halve the memory. The labels are zero outside the FOV."""
     zoom: float = 1.0
     """Working pixels per stored pixel. A small image is stored as it is, to be interpolated only once."""
+    task: Task = VESSELS
 
 
-def split_layers(layers: Tensor) -> Batch:
-    return Batch(images=layers[:, :3], labels=layers[:, 4:], weights=layers[:, 3:4])
+def to_batch(layers: Tensor, task: Task) -> Batch:
+    """From canvases' layers, with zeros for what lies beyond them.
 
-
-def uniform(count: int, low: float, high: float) -> Tensor:
-    return torch.empty(count).uniform_(low, high)
-
-
-def log_uniform(count: int, low: float, high: float) -> Tensor:
-    return uniform(count, math.log(low), math.log(high)).exp()
+    Whatever is outside the FOV is known to be background, so every pixel of a labelled image counts.
+    """
+    images, fov, labels = layers[:, :3], layers[:, 3:4], layers[:, 4:]
+    if not labels.numel():
+        return Batch(images, labels, fov, fov, task)
+    if task.classes > 1:
+        labels = labels.clone()
+        labels[:, BACKGROUND] += 1 - fov[:, 0]
+    return Batch(images, labels, torch.ones_like(fov), fov, task)
 
 
 class Patches:
@@ -39,6 +44,9 @@ class Patches:
     def __init__(self, canvases: Sequence[Canvas], side: int, zoom: tuple[float, float] = (0.85, 1.15)) -> None:
         self.canvases, self.side, self.zoom = canvases, side, zoom
         self._centres = [self._fov_grid(canvas) for canvas in canvases]
+        self._device = canvases[0].layers.device
+        self._zooms = torch.tensor([canvas.zoom for canvas in canvases]).to(self._device).unbind()
+        self._offsets = torch.arange(side, device=self._device) - (side - 1) / 2
 
     @staticmethod
     def _fov_grid(canvas: Canvas) -> Tensor:
@@ -46,26 +54,27 @@ class Patches:
         return inside if len(inside) else torch.zeros(1, 2, dtype=torch.int)
 
     def draw(self, count: int) -> Batch:
+        """A batch of `count` patches."""
+        # Where to cut is drawn on the host, as slices are plain numbers; all else on the device.
         picks = torch.randint(len(self.canvases), (count,)).tolist()
-        zooms = log_uniform(count, *self.zoom) * torch.tensor([self.canvases[pick].zoom for pick in picks])
-        radius = math.ceil(self.side / float(zooms.min()) / math.sqrt(2)) + 2
-        first = self.canvases[0].layers
-        windows = torch.zeros(count, len(first), 2 * radius, 2 * radius, device=first.device)
+        least_zoom = self.zoom[0] * min(self.canvases[pick].zoom for pick in picks)
+        radius = math.ceil(self.side / least_zoom / math.sqrt(2)) + 2
+        first = self.canvases[0]
+        windows = torch.zeros(count, len(first.layers), 2 * radius, 2 * radius, device=self._device)
         for window, pick in zip(windows, picks, strict=True):
             centres = self._centres[pick]
             row, column = centres[int(torch.randint(len(centres), ()))].tolist()
             top, left = max(0, row - radius), max(0, column - radius)
             cut = self.canvases[pick].layers[:, top : row + radius, left : column + radius]
             window[:, top - row + radius :, left - column + radius :][:, : cut.shape[1], : cut.shape[2]] = cut
-        grid = F.affine_grid(
-            self._placements(zooms, radius).to(first.device), [count, 1, self.side, self.side], align_corners=False
-        )
-        return split_layers(F.grid_sample(windows, grid, align_corners=False))
+        zooms = torch.stack([self._zooms[pick] for pick in picks]).view(count, 1, 1, 1)
+        return to_batch(F.grid_sample(windows, self._grid(zooms, radius), align_corners=False), first.task)
 
-    def _placements(self, zooms: Tensor, radius: int) -> Tensor:
-        count = len(zooms)
-        angle, mirror = uniform(count, 0, 2 * math.pi), torch.randint(2, (count,)) * 2 - 1
-        extent = self.side / (2 * radius * zooms)
-        cos, sin = extent * angle.cos(), extent * angle.sin()
-        across, down = (uniform(count, -1, 1) / radius for _ in range(2))
-        return torch.stack([cos * mirror, -sin, across, sin * mirror, cos, down], 1).view(count, 2, 3)
+    def _grid(self, zooms: Tensor, radius: int) -> Tensor:
+        """Where each pixel is read from, in -1..1 of its window. `affine_grid` takes several times as long."""
+        pitch = 1 / (radius * zooms * log_uniform(zooms, *self.zoom))
+        angle = uniform(zooms, 0, 2 * math.pi)
+        cos, sin = pitch * angle.cos(), pitch * angle.sin()
+        along_row, along_column = torch.cat([cos, sin], 3) * signs(zooms), torch.cat([-sin, cos], 3)
+        centre = torch.cat([uniform(zooms, -1 / radius, 1 / radius) for _ in range(2)], 3)
+        return (centre + along_row * self._offsets.view(-1, 1)) + along_column * self._offsets.view(-1, 1, 1)

@@ -13,14 +13,14 @@ from daseg.architectures.base import Batch, Network
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.options import Options
 from daseg.core.seeds import derive_seed
-from daseg.core.tasks import ARTERY_VEIN, BACKGROUND, Task
+from daseg.core.tasks import BACKGROUND, Task
 from daseg.images.photo import Example, Lazy
 from daseg.images.vessels import mean_width
 from daseg.inference.encoding import Encoding
 from daseg.inference.model import Prediction
 from daseg.inference.scale import LARGEST
-from daseg.training.augment import paper_augmentation, vary_camera, vary_contrast
-from daseg.training.patches import Canvas, Patches, split_layers
+from daseg.training.augment import jitter_colours, move_as_in_paper, vary_camera, vary_contrast, with_flat_area
+from daseg.training.patches import Canvas, Patches, to_batch
 from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, trapezoid
 
 Draw = Callable[[int], Batch]
@@ -28,6 +28,7 @@ Draw = Callable[[int], Batch]
 
 class Recipe(Options):
     multiclass_defaults: ClassVar[dict[str, Any]] = {}
+    whole_images: ClassVar[bool] = False
     keeps_best_cycle: ClassVar[bool] = False
     """Whether it selects on the validation images, and keeps Adam's moments for fine-tuning."""
 
@@ -53,6 +54,14 @@ class Recipe(Options):
 
     @abstractmethod
     def schedule(self, network: Network, images: int) -> Schedule: ...
+
+    @abstractmethod
+    def step_pixels(self, paper_size: int) -> int:
+        """How many pixels a step trains on, from which a run's time is estimated."""
+
+    def fine_tuning(self, network: Network, images: int, epochs: int) -> Schedule:
+        """Some more epochs, for a recipe of whole images."""
+        raise DasegError("A recipe of patches has no epochs.")
 
 
 class Fast(Recipe):
@@ -92,7 +101,7 @@ class Fast(Recipe):
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
         patches = Patches(canvases, self.patch)
-        return lambda step: _favour_vessels(vary_camera(patches.draw(self.batch)))
+        return lambda step: _favour_vessels(vary_camera(with_flat_area(patches.draw(self.batch), self.encoding)))
 
     def schedule(self, network: Network, images: int) -> Schedule:
         steps = math.ceil(self.steps / len(network.stages))
@@ -100,10 +109,13 @@ class Fast(Recipe):
             return Schedule(steps, trapezoid(network.learning_rate, steps))
         return Schedule(steps, trapezoid(self.rate, steps), muon=True, weight_decay=self.weight_decay)
 
+    def step_pixels(self, paper_size: int) -> int:
+        return self.batch * self.patch**2
+
 
 def _favour_vessels(batch: Batch) -> Batch:
     """Arteries and veins count double. They are decided by their maximum, with no threshold to lower."""
-    if batch.labels.shape[1] < ARTERY_VEIN.classes:
+    if batch.task.classes == 1:
         return batch
     return batch._replace(weights=batch.weights * (2 - batch.labels[:, BACKGROUND, None]))
 
@@ -112,7 +124,7 @@ class Paper(Recipe):
     """Galdran et al. 2022: whole images squeezed square, Adam, cosine cycles, the best cycle by validation AUC."""
 
     multiclass_defaults = {"steps": 8000}
-    keeps_best_cycle = True
+    whole_images = keeps_best_cycle = True
 
     steps: int = Field(4000, ge=1)
     """Rounded to whole cycles, unless it is less than one."""
@@ -141,9 +153,7 @@ class Paper(Recipe):
             epoch, place = divmod(step, self.epoch_steps(len(canvases)))
             order = torch.randperm(len(canvases), generator=torch.Generator().manual_seed(derive_seed(seed, epoch)))
             layers = torch.stack([canvases[index].layers for index in order.split(self.batch)[place]])
-            batch = paper_augmentation(split_layers(layers.float()))
-            # The paper's loss covers the whole square, outside the FOV too.
-            return batch._replace(weights=torch.ones_like(batch.weights))
+            return jitter_colours(to_batch(move_as_in_paper(layers.float()), canvases[0].task))
 
         return draw
 
@@ -151,6 +161,14 @@ class Paper(Recipe):
         cycle = min(self.steps, self.cycle_epochs * self.epoch_steps(images))
         rate = cosine_restarts(network.learning_rate or self.rate, self.final_rate, cycle)
         return Schedule(round(self.steps / cycle) * cycle, rate, cycle=cycle)
+
+    def step_pixels(self, paper_size: int) -> int:
+        return self.batch * (self.size or paper_size) ** 2
+
+    def fine_tuning(self, network: Network, images: int, epochs: int) -> Schedule:
+        epoch = self.epoch_steps(images)
+        rate = cosine_restarts((network.learning_rate or self.rate) / 100, self.final_rate, epoch)
+        return Schedule(epochs * epoch, rate, cycle=epoch)
 
 
 class Yan(Recipe):
@@ -177,6 +195,9 @@ class Yan(Recipe):
 
     def schedule(self, network: Network, images: int) -> Schedule:
         return Schedule(self.steps, tenth_every(self.rate, math.ceil(self.steps / 3)))
+
+    def step_pixels(self, paper_size: int) -> int:
+        return self.batch * self.patch**2
 
 
 RECIPES: dict[str, type[Recipe]] = {"fast": Fast, "paper": Paper, "yan": Yan}

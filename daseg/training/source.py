@@ -1,6 +1,6 @@
 """Train a model on labelled images, and fix its threshold on them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -75,15 +75,17 @@ def train(
     return curves
 
 
-def pooled_histogram(model: Model, examples: Iterable[tuple[Example, int]]) -> Histogram:
-    predict = Predictor(model)
-    each = (Histogram.of(vessel_map(predict(e.photo, size)), e.vessels, e.photo.fov) for e, size in examples)
-    return sum(each, Histogram.empty())
+def pooled_histogram(model: Model, examples: Lazy[Example], size: int) -> Histogram:
+    def histogram(predict: Predictor, load: Callable[[], Example]) -> Histogram:
+        example = load()
+        return Histogram.of(vessel_map(predict(example.photo, size)), example.vessels, example.photo.fov)
+
+    return sum(Predictor(model).map(histogram, examples.loaders), Histogram.empty())
 
 
 def validation_auc(model: Model, sources: Sequence[Labelled]) -> float:
-    examples = ((example, source.size) for source in sources for example in source.val)
-    return float(np.nan_to_num(pooled_histogram(model.with_prediction(flips=False), examples).auc()))
+    each = (pooled_histogram(model.with_prediction(flips=False), source.val, source.size) for source in sources)
+    return float(np.nan_to_num(sum(each, Histogram.empty()).auc()))
 
 
 def with_threshold(model: Model, sources: Sequence[Labelled], criterion: str) -> Model:
@@ -91,8 +93,7 @@ def with_threshold(model: Model, sources: Sequence[Labelled], criterion: str) ->
     if model.task.classes > 1:
         return model
     shares = []
-    for source in sources:
-        examples = track(source.train.sample(_THRESHOLD_IMAGES), "threshold")
-        counts = pooled_histogram(model, ((example, source.size) for example in examples)).counts
+    for source in track(sources, "threshold"):
+        counts = pooled_histogram(model, source.train.sample(_THRESHOLD_IMAGES), source.size).counts
         shares.append(counts / counts.sum())  # or the set with the most pixels would decide alone
     return model.with_settings(threshold=Histogram(np.sum(shares, 0)).best_threshold(criterion))

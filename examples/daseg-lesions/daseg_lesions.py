@@ -13,7 +13,7 @@ def paint_lesions(batch: Batch, share: float) -> Batch:
     hills = F.interpolate(torch.randn(count, 1, 12, 12, device=device), batch.images.shape[2:], mode="bicubic")
     blots = (3 * (hills.abs() - 1.5)).clamp(0, 1) * hills.sign()
     chosen = torch.rand(count, 1, 1, 1, device=device) < share
-    background = (1 - batch.labels) * batch.weights
+    background = (1 - batch.labels) * batch.fov
     return batch._replace(images=batch.images + 3 * batch.images.std() * blots * chosen * background)
 
 

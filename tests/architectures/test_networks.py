@@ -9,7 +9,6 @@ from daseg.core.device import tuned
 from daseg.core.errors import DasegError
 from daseg.core.registry import ARCHITECTURES
 from daseg.inference.model import place
-from daseg.training.recipes import Fast
 
 
 def build(name, classes=1):
@@ -26,15 +25,24 @@ def test_parameter_counts_are_the_papers(name, classes, count):
 
 
 @pytest.mark.parametrize("name", [name for name in ARCHITECTURES.names() if name != "smp"])
-def test_the_default_batch_trains_on_the_fast_paths(name):
-    """Smaller batches, as in the other tests, are not folded."""
-    network, recipe = place(build(name), "cpu").train(), Fast()
-    batch = Batch(*(torch.rand(recipe.batch, channels, recipe.patch, recipe.patch) for channels in (3, 1, 1)))
-    with tuned(batch.images):
-        loss = network.loss(batch)
-    loss.backward()
+def test_a_gradient_penalty_reaches_the_weights(name):
+    network, images = place(build(name), "cpu").train(), torch.rand(2, 3, 32, 32, requires_grad=True)
+    with tuned(network.device):
+        (slope,) = torch.autograd.grad(network(images).float().sum(), images, create_graph=True)
+    slope.square().sum().backward()
     gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
     assert 0 < torch.nn.utils.get_total_norm(gradients) < torch.inf
+
+
+@pytest.mark.parametrize("name", ["wnet", "three-stage"])
+def test_functional_gradients_are_autograds(name, monkeypatch):
+    monkeypatch.setenv("DASEG_PRECISION", "float32")
+    network, images = place(build(name), "cpu"), torch.rand(2, 3, 16, 16)
+    weights = dict(network.named_parameters())
+    with tuned(network.device):
+        found = torch.func.grad(lambda each: torch.func.functional_call(network, each, images).mean())(weights)
+        network(images).mean().backward()
+    torch.testing.assert_close(found, {name: weight.grad for name, weight in weights.items()}, atol=1e-4, rtol=1e-3)
 
 
 def test_wnet_loss_is_the_sum_of_both_unets():
@@ -42,7 +50,9 @@ def test_wnet_loss_is_the_sum_of_both_unets():
     batch = Batch(torch.rand(2, 3, 16, 16), labels, torch.ones_like(labels))
     draft = network.draft(batch.images)
     refined = network.refine(torch.cat([batch.images, draft], 1))
-    torch.testing.assert_close(network.loss(batch), sum(cross_entropy(each, *batch[1:]) for each in (draft, refined)))
+    torch.testing.assert_close(
+        network.loss(batch), sum(cross_entropy(each, batch.labels, batch.weights) for each in (draft, refined))
+    )
 
 
 @pytest.fixture

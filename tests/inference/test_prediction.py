@@ -14,9 +14,9 @@ from daseg.inference.edges import trimmed, widened
 from daseg.inference.encoding import local_contrast
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
-from daseg.inference.resampling import to_native
+from daseg.inference.resampling import resample
 from daseg.inference.scale import search_scale
-from daseg.inference.tiles import in_tiles, pad_to_multiple
+from daseg.inference.tiles import in_one_piece, in_tiles
 from daseg.inference.weights import open_model
 from daseg.measures.histogram import Histogram
 from daseg.testing.miniature import phantom_examples
@@ -27,7 +27,7 @@ def test_tiles_leave_no_seam(name):
     torch.manual_seed(0)
     network, images = ARCHITECTURES.load(name)().build(1).eval(), torch.rand(1, 3, 37, 701)
     with torch.no_grad():
-        whole = network(pad_to_multiple(images, network.multiple))[..., :37, :701]
+        whole = in_one_piece(network, images, network.multiple)
         torch.testing.assert_close(
             in_tiles(network, images, network.multiple, network.reach, tile=300), whole, atol=1e-3, rtol=1e-4
         )
@@ -35,9 +35,9 @@ def test_tiles_leave_no_seam(name):
 
 def test_strips_leave_no_seam(monkeypatch):
     maps = np.random.default_rng(0).random((2, 30, 40), np.float32)
-    whole = to_native(maps, (101, 133))
+    whole = resample(maps, (101, 133))
     monkeypatch.setattr("daseg.inference.resampling._STRIP_PIXELS", 1000)
-    np.testing.assert_allclose(to_native(maps, (101, 133)), whole, atol=1e-5)
+    np.testing.assert_allclose(resample(maps, (101, 133)), whole, atol=1e-5)
 
 
 def test_the_phantom_model_finds_vessels(model):
@@ -75,8 +75,8 @@ def test_local_contrast_forgets_exposure_and_vignetting():
 @pytest.mark.parametrize(("best", "largest", "expected"), [(300, 2600, 300), (1500, 2600, 1500), (1500, 800, 800)])
 def test_scale_search_finds_the_least_doubt(best, largest, expected):
     def predict(crops, fov):
-        size = (crops.shape[3] - 32) * 4
-        return torch.full_like(fov[:, 0], 0.9 - 0.1 * np.log(size / best) ** 2)
+        size = (crops.shape[2] - 32) * 4
+        return np.full(fov.shape, 0.9 - 0.1 * np.log(size / best) ** 2)
 
     photo = Photo.crop(np.zeros((500, 500, 3), np.uint8), np.ones((500, 500), bool))
     assert search_scale(photo, 640, largest, predict) == pytest.approx(expected, rel=0.03)

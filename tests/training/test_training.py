@@ -5,10 +5,10 @@ from daseg.architectures.base import Batch
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.phantoms import Camera
 from daseg.testing.miniature import phantom_examples, phantom_model, phantom_sources
-from daseg.training.augment import paper_augmentation, with_central_reflex
+from daseg.training.augment import jitter_colours, move_as_in_paper, with_central_reflex
 from daseg.training.loop import Phase, fit
 from daseg.training.muon import Muon
-from daseg.training.patches import Canvas, Patches
+from daseg.training.patches import Canvas, Patches, to_batch
 from daseg.training.recipes import Fast, Paper, Yan
 from daseg.training.schedules import Schedule
 from daseg.training.source import train
@@ -74,10 +74,13 @@ def test_labels_move_with_their_image_and_stay_soft():
     batch = Patches(
         [Canvas(torch.cat([picture.expand(3, -1, -1), torch.ones(1, 60, 60), picture]), zoom=1.2)], 32
     ).draw(8)
-    assert torch.equal(batch.images[:, :1], batch.labels) and 0 < batch.labels[:, :, 16, 16].min() < 1
-    moved = paper_augmentation(Batch(batch.images, batch.labels, batch.weights))
+    assert torch.equal(batch.images[:, :1], batch.labels) and 0.3 < batch.labels[batch.fov == 1].mean() < 0.7
+    moved = jitter_colours(
+        to_batch(move_as_in_paper(torch.cat([batch.images, batch.fov, batch.labels], 1)), batch.task)
+    )
     assert all(
-        torch.corrcoef(torch.stack([a[1], b[0]]).flatten(1))[0, 1] > 0.95 for a, b in zip(*moved[:2], strict=True)
+        torch.corrcoef(torch.stack([a[1], b[0]]).flatten(1))[0, 1] > 0.95
+        for a, b in zip(moved.images, moved.labels, strict=True)
     )
 
 
