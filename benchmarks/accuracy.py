@@ -12,9 +12,9 @@ import typer
 from benchmarks.common import save
 from daseg.analysis.comparison import comparisons
 from daseg.reports.comparison_tables import tables_of
-from daseg.study.experiment_file import Config
+from daseg.study.experiment_file import ExperimentFile
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
@@ -34,19 +34,21 @@ def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more:
     for table in (table for study in studies for table in tables_of(study)):
         table.show()
     rows = [row_of(cell.flat()) | {"label": cell.method_label, "threads": cell.provenance.threads} for cell in cells]
-    save(name, command, cells=rows, comparison=[row for study in studies for row in study.records()], **more)
+    save(name, command, cells=rows, comparison=[row for study in studies for row in study.flat()], **more)
 
 
-def run_named(bench: Workbench, request: Request) -> list[Cell]:
+def run_named(runner: Runner, request: Request) -> list[Cell]:
     """Only the targets that the request names: the source's own row would add a third to the time."""
-    plan = bench.plan(request)
-    return bench.run(replace(plan, cells=[job for job in plan.cells if job.target.name in request.targets]))
+    plan = runner.plan(request)
+    return runner.run(replace(plan, cells=[job for job in plan.cells if job.target.name in request.targets]))
 
 
 def main(name: str, workers: int = 1) -> None:
-    bench = Workbench.open(workers=workers)
-    requests = Config.read(EXPERIMENTS / f"{name}.toml").run
-    record(name, f"accuracy {name}", [cell for request in requests for cell in run_named(bench, request)], bench.store)
+    runner = Runner.open(workers=workers)
+    requests = ExperimentFile.read(EXPERIMENTS / f"{name}.toml").run
+    record(
+        name, f"accuracy {name}", [cell for request in requests for cell in run_named(runner, request)], runner.store
+    )
 
 
 if __name__ == "__main__":

@@ -12,19 +12,19 @@ import typer
 
 from benchmarks.accuracy import record, run_named
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 
 OURS = Request(arch="big-wnet", source="drive-av", targets="drive-av")
 
 
 def main(workers: int = 1) -> None:
-    reference, bench = Path(os.environ["DASEG_REFERENCE"]), Workbench.open(workers=workers)
+    reference, runner = Path(os.environ["DASEG_REFERENCE"]), Runner.open(workers=workers)
     published = OURS.replace(weights=reference / "lwnet/big_wnet_drive_av/model_checkpoint.pth")
     requests = [each.replace(region=ring) for each in (OURS, published) for ring in (None, reference / "drive-ring")]
     requests += [OURS.replace(targets="hrf-av", method="pseudolabel,auto"), published.replace(targets="hrf-av")]
-    cells = [cell for each in requests for cell in run_named(bench, each)]
-    model = bench.store.model_record(bench.plan(OURS).cells[0].parent.key)
-    record("artery-vein", "artery_vein", cells, bench.store, training_seconds=model.seconds["train"])
+    cells = [cell for each in requests for cell in run_named(runner, each)]
+    model = runner.store.model_record(runner.plan(OURS).cells[0].parent.key)
+    record("artery-vein", "artery_vein", cells, runner.store, training_seconds=model.seconds["train"])
 
 
 if __name__ == "__main__":

@@ -18,21 +18,21 @@ from daseg.inference.model import Model
 from daseg.inference.weights import BUNDLED, open_model
 from daseg.methods.auto import AutoFree
 from daseg.methods.rescale import BLEND
-from daseg.study.plan import with_parents
+from daseg.study.jobs import with_parents
+from daseg.study.local import run_here
 from daseg.study.request import Request
-from daseg.study.runner import run_here
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.workspace.store import MODEL_FILE
 
 
 def bundle(name: str, request: Request) -> None:
-    bench = Workbench.open()
-    plan = bench.plan(request)
+    runner = Runner.open()
+    plan = runner.plan(request)
     model = plan.cells[-1].parent
-    for _, error in run_here(plan, with_parents([model]), bench.store.create(), "auto"):
+    for _, error in run_here(plan, with_parents([model]), runner.store.create(), "auto"):
         if error:
             raise SystemExit(error)
-    shutil.copyfile(bench.store.folder("models", model.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
+    shutil.copyfile(runner.store.folder("models", model.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
 
 
 def for_any_camera(name: str) -> Model:

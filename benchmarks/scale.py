@@ -17,7 +17,7 @@ from daseg.datasets.catalog import Catalog
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.study.plan import Plan
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.tracking.tracker import Tracker
 from daseg.workspace.store import Store
 
@@ -39,9 +39,9 @@ def fill(store: Store, plan: Plan, template: Store) -> None:
 
 
 def study(template: Store, root: Path, architectures: str, seeds: int) -> dict[str, float]:
-    bench = Workbench.open(workspace=root)
+    runner = Runner.open(workspace=root)
     request = Request(arch=architectures, method=METHODS, source=TARGETS[0], targets=TARGETS, seeds=range(seeds))
-    store, plan = bench.store.create(), bench.plan(request)
+    store, plan = runner.store.create(), runner.plan(request)
     run = (*DASEG, *request.command().split()[1:], "--workspace", root)
     times = {"plan": measure(*run, "--dry-run").seconds}
     tracker = Tracker(store)
@@ -67,10 +67,10 @@ def main() -> None:
         os.environ["DASEG_HOME"] = str(scratch / "home")
         for seed, name in enumerate(TARGETS):
             Catalog().add(name, write_phantoms(scratch / name, 20, Camera(size=64), seed))
-        bench = Workbench.open(workspace=scratch / "template")
+        runner = Runner.open(workspace=scratch / "template")
         settings = {"fast": {"steps": 10, "patch": 32}, "pseudolabel": {"steps": 40}}
-        bench.run(bench.plan(Request(method="pseudolabel", source=TARGETS[0], targets=TARGETS[1], set=settings)))
-        rows = [study(bench.store, scratch / f"study-{place}", *shape) for place, shape in enumerate(STUDIES)]
+        runner.run(runner.plan(Request(method="pseudolabel", source=TARGETS[0], targets=TARGETS[1], set=settings)))
+        rows = [study(runner.store, scratch / f"study-{place}", *shape) for place, shape in enumerate(STUDIES)]
     save("scale", "scale", studies=rows)
 
 

@@ -18,7 +18,7 @@ from daseg.datasets.loading import Sample
 from daseg.images.overlay import png
 from daseg.images.photo import Example, resize
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.workspace.store import Store
 
 # Images that the settings were not explored on.
@@ -67,9 +67,9 @@ def run(name: str, folders: Sequence[Path], changes: Sequence[dict]) -> None:
     catalog.add("drive", Catalog().find("drive").root)
     for folder in folders:
         catalog.add(folder.name, folder)
-    bench = Workbench(catalog, Store())
+    runner = Runner(catalog, Store())
     requests = [Request(method="auto", source="drive", targets=targets, set={"auto": each}) for each in changes]
-    record(name, f"subsets {name}", [cell for request in requests for cell in run_named(bench, request)], bench.store)
+    record(name, f"subsets {name}", [cell for request in requests for cell in run_named(runner, request)], runner.store)
 
 
 @app.command()

@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from daseg.api import adapt, compare, evaluate, export, load_results, predict, report, run
     from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
     from daseg.core.errors import DasegError
-    from daseg.datasets.base import Dataset, Listing, Record, Split
+    from daseg.datasets.base import Dataset
     from daseg.datasets.layout import index, pair
+    from daseg.datasets.records import Listing, Record, Split
     from daseg.images.photo import Photo
     from daseg.inference.model import Model, Prediction
     from daseg.inference.predictor import Predictor
@@ -20,8 +21,9 @@ if TYPE_CHECKING:
 _HOMES = {
     "daseg.api": "adapt compare evaluate export load_results predict report run",
     "daseg.architectures.base": "Architecture Batch Network cross_entropy to_probabilities",
-    "daseg.datasets.base": "Dataset Listing Record Split",
+    "daseg.datasets.base": "Dataset",
     "daseg.datasets.layout": "index pair",
+    "daseg.datasets.records": "Listing Record Split",
     "daseg.core.errors": "DasegError",
     "daseg.images.photo": "Photo",
     "daseg.inference.model": "Model Prediction",

@@ -1,24 +1,18 @@
-"""What the command line does, for notebooks. Results are data frames, with scores as fractions."""
+"""What the command line does, for notebooks. Results are data frames, with scores as fractions.
 
-from collections.abc import Mapping, Sequence
+Each function imports what it needs when it is called, so that `compare` does not wait for torch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
-from daseg.analysis.comparison import comparisons
-from daseg.analysis.trials import select
 from daseg.clinic import DEFAULT_METHOD, DEFAULT_MODEL
-from daseg.clinic.adapt import adapt_to_folder
-from daseg.clinic.export import export_onnx
-from daseg.clinic.predict import predict_folder
-from daseg.clinic.segment import Extras
-from daseg.datasets.catalog import Catalog
-from daseg.reports.page import write_report
-from daseg.study.evaluate import Evaluation
-from daseg.study.request import merged_request
-from daseg.study.workbench import Workbench
-from daseg.workspace.store import Store
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Names = str | Sequence[str]
 Place = str | Path
@@ -26,6 +20,12 @@ Place = str | Path
 
 def _paths(inputs: Place | Sequence[Place]) -> list[Path]:
     return [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+
+
+def _frame(rows: Iterable[Any]) -> pd.DataFrame:
+    import pandas as pd
+
+    return pd.DataFrame(rows)
 
 
 def run(
@@ -48,27 +48,42 @@ def run(
     scheduler: str | None = None,
 ) -> pd.DataFrame:
     """`daseg run`: a row per cell. A cell that failed has `status` "failed", and its `error`."""
+    from daseg.study.request import merged_request
+    from daseg.study.runner import Runner
+
     what = {"arch": arch, "method": method, "source": source, "targets": targets, "seeds": seeds, "controls": controls}
     how = {"recipe": recipe, "protocol": protocol, "set": set or {}, "weights": weights, "region": region}
-    bench = Workbench.open(data, workspace, device, workers, scheduler)
-    return pd.DataFrame([cell.flat() for cell in bench.run(bench.plan(merged_request(what, how)))])
+    runner = Runner.open(data, workspace, device, workers, scheduler)
+    return _frame([cell.flat() for cell in runner.run(runner.plan(merged_request(what, how)))])
 
 
 def load_results(workspace: Place | None = None) -> pd.DataFrame:
     """Every cell in a workspace."""
-    return pd.DataFrame([cell.flat() for cell in select(Store(workspace).require())])
+    from daseg.analysis.trials import select
+    from daseg.workspace.store import Store
+
+    return _frame([cell.flat() for cell in select(Store(workspace).require())])
 
 
 def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFrame:
     """`daseg compare`: a row per method and target."""
+    from daseg.analysis.comparison import comparisons
+    from daseg.analysis.trials import select
+    from daseg.workspace.store import Store
+
     store = Store(workspace).require()
-    return pd.DataFrame([row for study in comparisons(select(store), store, measure) for row in study.records()])
+    return _frame([row for study in comparisons(select(store), store, measure) for row in study.flat()])
 
 
 def report(workspace: Place | None = None, output: Place | None = None) -> Path:
     """`daseg report`: returns the page."""
+    from daseg.analysis.trials import select
+    from daseg.reports.page import write_report
+    from daseg.study.revisit import revisit
+    from daseg.workspace.store import Store
+
     store = Store(workspace).require()
-    return write_report(select(store), store, Path(output or store.root / "report.html"))
+    return write_report(select(store), store, Path(output or store.root / "report.html"), revisit)
 
 
 def evaluate(
@@ -83,10 +98,14 @@ def evaluate(
     workspace: Place | None = None,
 ) -> pd.DataFrame:
     """`daseg evaluate`: one row."""
-    evaluation = Evaluation(
+    from daseg.datasets.catalog import Catalog
+    from daseg.study.external import ExternalEvaluation
+    from daseg.workspace.store import Store
+
+    evaluation = ExternalEvaluation(
         Catalog(data), Store(workspace), dataset, Path(predictions), None, name, threshold, protocol, test_split
     )
-    return pd.DataFrame([evaluation.cell().flat()])
+    return _frame([evaluation.cell().flat()])
 
 
 def predict(
@@ -101,10 +120,13 @@ def predict(
     device: str = "auto",
 ) -> pd.DataFrame:
     """`daseg predict`: a row per file."""
+    from daseg.clinic.predict import predict_folder
+    from daseg.clinic.segment import Extras
+
     outcome = predict_folder(
         _paths(inputs), Path(output), model, Extras(probabilities, overlays, stages), flips, device
     )
-    return pd.DataFrame(outcome.rows)
+    return _frame(outcome.rows)
 
 
 def adapt(
@@ -120,6 +142,8 @@ def adapt(
     device: str = "auto",
 ) -> Path:
     """`daseg adapt`: returns the adapted model's file."""
+    from daseg.clinic.adapt import adapt_to_folder
+
     adapt_to_folder(
         _paths(inputs), Path(output), model, method, Path(labels) if labels else None, set or {}, seed, force, device
     )
@@ -128,5 +152,7 @@ def adapt(
 
 def export(output: Place, *, model: Place = DEFAULT_MODEL, force: bool = False) -> Path:
     """`daseg export`: returns the ONNX file."""
+    from daseg.clinic.export import export_onnx
+
     export_onnx(model, Path(output), force)
     return Path(output)

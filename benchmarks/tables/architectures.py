@@ -7,8 +7,9 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, origin
+from daseg.analysis.published import Published
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
-from daseg.study.experiment_file import Config, Published
+from daseg.study.experiment_file import ExperimentFile
 from daseg.study.papers import table_file
 from daseg.workspace.records import EXTERNAL
 
@@ -52,7 +53,10 @@ def _row_name(figure: Published) -> tuple[str, str, str]:
 
 def beside_paper(*names: str) -> Table:
     """Each of these tables' rows, as ours and (the paper's)."""
-    cells, figures = _cells(*_PAPER_RESULTS), [f for name in names for f in Config.read(table_file(name)).published]
+    cells, figures = (
+        _cells(*_PAPER_RESULTS),
+        [f for name in names for f in ExperimentFile.read(table_file(name)).published],
+    )
     measures = [*dict.fromkeys(measure for figure in figures for measure in figure.scores)]
     table = Table("", ["architecture", "trained on", "tested on", *map(measure_name, measures)], text_columns=3)
     for row, group in groupby(sorted(figures, key=_row_name), _row_name):

@@ -33,7 +33,7 @@ class Estimate:
 
 
 @dataclass
-class Row:
+class MethodRow:
     method: str
     by_target: dict[str, Estimate]
     mean: Estimate
@@ -62,7 +62,7 @@ class Comparison:
             each.p = p
         self.tests = len(tested)
 
-    def _rank(self, row: Row) -> tuple[Any, ...]:
+    def _rank(self, row: MethodRow) -> tuple[Any, ...]:
         flawed = row.covered < len(self.others) or row.mean.status != "ok"
         worse = (1 if self.measure == "fdr" else -1) * (row.mean.value or 0)
         return (
@@ -84,7 +84,7 @@ class Comparison:
         }
         return {seed: value for seed, value in scores.items() if value is not None}
 
-    def _row(self, method: str) -> Row:
+    def _row(self, method: str) -> MethodRow:
         grid, sample = self.grid, self.grid.sample(method)
         kind = "oracle" if sample.oracle else "external" if sample.external else "method"
         values = {target: self._values(method, target) for target in grid.targets if target in grid.trials[method]}
@@ -100,7 +100,7 @@ class Comparison:
             )
         mean.status = "collapsed" if any(by_target[target].status == "collapsed" for target in covered) else "ok"
         costs = [t.first.seconds.get("adapt", 0) + t.first.seconds.get("source", 0) for t in grid.trials_of(method)]
-        return Row(method, by_target, mean, len(covered), fmean(costs), kind)
+        return MethodRow(method, by_target, mean, len(covered), fmean(costs), kind)
 
     def _estimate(self, method: str, target: str, values: dict[int, float], kind: str) -> Estimate:
         trials, ids = self.grid.at(method, target), self.images[target]
@@ -139,8 +139,8 @@ class Comparison:
             self._resampled[trial.first.key] = draws
         return draws
 
-    def records(self) -> list[dict[str, Any]]:
-        """One per method and target, with scores as fractions."""
+    def flat(self) -> list[dict[str, Any]]:
+        """The rows of a CSV or a data frame: one per method and target, with scores as fractions."""
         study = self.grid.study
         shared = {"arch": study.architecture.label, "source": study.source, "recipe": study.recipe.label}
         shared |= {"protocol": study.protocol, "weights": study.weights, "measure": self.measure}

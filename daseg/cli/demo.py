@@ -4,7 +4,7 @@ from daseg.datasets.catalog import Catalog
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.study.plan import Plan
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.workspace.store import Store
 
 NOTICE = "The data is synthetic: generated phantoms, not eyes. These scores say nothing about real photographs."
@@ -21,10 +21,10 @@ SETTINGS: dict[str, dict[str, float]] = {
 }
 
 
-def prepare_demo(store: Store) -> tuple[Workbench, Plan]:
+def prepare_demo(store: Store) -> tuple[Runner, Plan]:
     catalog = Catalog(store.create().root, isolated=True)
     for seed, (name, camera) in enumerate(CAMERAS.items()):
         catalog.add(name, write_phantoms(store.root / "phantoms" / name, 16 if name == SOURCE else 6, camera, seed))
     request = Request(method=("pseudolabel", "rescale+adabn"), source=(SOURCE,), targets=tuple(CAMERAS), set=SETTINGS)
-    bench = Workbench(catalog, store)
-    return bench, bench.plan(request)
+    runner = Runner(catalog, store)
+    return runner, runner.plan(request)

@@ -55,9 +55,9 @@ def compare(
     store = Store(workspace).require()
     cells, added = select(store, arch, method, source, targets), []
     if controls:
-        from daseg.study.workbench import Workbench
+        from daseg.study.runner import Runner
 
-        added = Workbench.open(data, workspace, device, workers).run_controls(cells)
+        added = Runner.open(data, workspace, device, workers).run_controls(cells)
     studies = comparisons([*{cell.key: cell for cell in cells + added}.values()], store, measure)
     tables = [table for study in studies for table in tables_of(study)]
     form = form or (_BY_SUFFIX.get(output.suffix.lower(), Format.markdown) if output else Format.terminal)
@@ -66,7 +66,7 @@ def compare(
             table.show()
     else:
         pages = (table.latex() if form == Format.latex else table.markdown() for table in tables)
-        text = as_csv([row for study in studies for row in study.records()]) if form == Format.csv else "\n".join(pages)
+        text = as_csv([row for study in studies for row in study.flat()]) if form == Format.csv else "\n".join(pages)
         write_atomically(output, text) if output else print(text, end="")
     exit_if_failed(added)
 
@@ -82,10 +82,12 @@ def report(
     """Write one self-contained HTML page, and its figures as PDF."""
     from daseg.analysis.trials import select
     from daseg.reports.page import write_report
+    from daseg.study.revisit import revisit
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
-    print(write_report(select(store, arch, method, source, targets), store, output or store.root / "report.html"))
+    cells = select(store, arch, method, source, targets)
+    print(write_report(cells, store, output or store.root / "report.html", revisit))
 
 
 def evaluate(
@@ -109,16 +111,19 @@ def evaluate(
 ) -> None:
     """Score another tool's predictions, and put them in the same table."""
     from daseg.datasets.catalog import Catalog
+    from daseg.reports.every_way_table import every_way_table
     from daseg.reports.run_table import run_tables
-    from daseg.study.evaluate import Evaluation
+    from daseg.study.external import ExternalEvaluation
     from daseg.workspace.store import Store
 
-    evaluation = Evaluation(
+    evaluation = ExternalEvaluation(
         Catalog(data), Store(workspace), dataset, predictions, observer, name, threshold, protocol, test_split
     )
     cell = evaluation.cell()
     if as_json:
         print(json.dumps([cell.flat()], indent=1))
         return
-    for table in run_tables([cell], 1) + ([evaluation.all_protocols()] if all_protocols else []):
+    for table in run_tables([cell], 1) + (
+        [every_way_table(evaluation.all_protocols(), dataset)] if all_protocols else []
+    ):
         table.show()

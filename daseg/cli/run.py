@@ -12,10 +12,11 @@ from typer import Argument, Exit, Option
 from daseg.cli import options
 
 if TYPE_CHECKING:
-    from daseg.study.experiment_file import Config
+    from daseg.study.experiment_file import ExperimentFile
     from daseg.study.plan import Plan
-    from daseg.study.workbench import Workbench
+    from daseg.study.runner import Runner
     from daseg.workspace.records import Cell
+    from daseg.workspace.store import Store
 
 
 def run(
@@ -40,18 +41,18 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Train on a source, adapt to each target, and score."""
-    from daseg.study.experiment_file import Config
+    from daseg.study.experiment_file import ExperimentFile
     from daseg.study.request import merged_request
-    from daseg.study.workbench import Workbench
+    from daseg.study.runner import Runner
 
     given = _given(arch=arch, method=method, source=source, targets=targets, seeds=seeds, recipe=recipe)
     given |= _given(protocol=protocol, set=settings, weights=weights, region=region, controls=controls or None)
-    experiment = Config.read(config, given) if config else Config(run=(merged_request(given),))
-    bench = Workbench.open(data, workspace, device, workers, scheduler)
-    plans = [bench.plan(request) for request in experiment.run]
+    experiment = ExperimentFile.read(config, given) if config else ExperimentFile(run=(merged_request(given),))
+    runner = Runner.open(data, workspace, device, workers, scheduler)
+    plans = [runner.plan(request) for request in experiment.run]
     if dry_run:
-        return _show_jobs(bench, plans, as_json)
-    return _run_and_show(bench, plans, experiment, as_json, each_run=True)
+        return _show_jobs(runner, plans, as_json)
+    return _run_and_show(runner, plans, experiment, as_json, each_run=True)
 
 
 def reproduce(
@@ -70,20 +71,20 @@ def reproduce(
     """Run one of the papers' tables, and print ours beside it."""
     from daseg.core.progress import say
     from daseg.reports.table import Table, duration
-    from daseg.study.experiment_file import Config
+    from daseg.study.experiment_file import ExperimentFile
     from daseg.study.papers import plan_present, table_file, table_files
-    from daseg.study.workbench import Workbench
+    from daseg.study.runner import Runner
 
     if table is None:
-        rows = [[name, Config.read(path).title] for name, path in table_files().items()]
+        rows = [[name, ExperimentFile.read(path).title] for name, path in table_files().items()]
         return Table("Run one with `daseg reproduce NAME`", ["name", "table"], rows, text_columns=2).show()
-    experiment = Config.read(table_file(table), _given(recipe=recipe, seeds=seeds, set=settings))
-    bench = Workbench.open(data, workspace, device, workers, scheduler)
-    plans = plan_present(bench, experiment)
-    say(f"Estimated time: about {duration(bench.estimate(plans))}, one job at a time on this machine.")
+    experiment = ExperimentFile.read(table_file(table), _given(recipe=recipe, seeds=seeds, set=settings))
+    runner = Runner.open(data, workspace, device, workers, scheduler)
+    plans = plan_present(runner, experiment)
+    say(f"Estimated time: about {duration(runner.estimate(plans))}, one job at a time on this machine.")
     if dry_run:
-        return _show_jobs(bench, plans, as_json)
-    return _run_and_show(bench, plans, experiment, as_json, each_run=False)
+        return _show_jobs(runner, plans, as_json)
+    return _run_and_show(runner, plans, experiment, as_json, each_run=False)
 
 
 def demo(
@@ -96,10 +97,11 @@ def demo(
     from daseg.core.progress import say
     from daseg.reports.page import write_report
     from daseg.reports.run_table import run_tables
+    from daseg.study.revisit import revisit
     from daseg.workspace.store import Store
 
-    bench, plan = prepare_demo(Store(workspace or home() / "demo"))
-    cells = bench.run(plan)
+    runner, plan = prepare_demo(Store(workspace or home() / "demo"))
+    cells = runner.run(plan)
     if as_json:
         print(json.dumps([cell.flat() | {"synthetic": True} for cell in cells], indent=1))
         say(NOTICE)
@@ -107,16 +109,16 @@ def demo(
         table.notes.append(NOTICE)
         table.show()
     exit_if_failed(cells)
-    say(f"MLflow: daseg ui --workspace {bench.store.root}")
-    say(f"Report: {write_report(cells, bench.store, bench.store.root / 'report.html', NOTICE)}")
+    say(f"MLflow: daseg ui --workspace {runner.store.root}")
+    say(f"Report: {write_report(cells, runner.store, runner.store.root / 'report.html', revisit, NOTICE)}")
 
 
 def _given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _show_jobs(bench: Workbench, plans: Sequence[Plan], as_json: bool) -> None:
-    jobs = bench.job_states(plans)
+def _show_jobs(runner: Runner, plans: Sequence[Plan], as_json: bool) -> None:
+    jobs = runner.job_states(plans)
     if as_json:
         print(json.dumps([{"job": label, "state": state} for label, state in jobs], indent=1))
         return
@@ -124,12 +126,13 @@ def _show_jobs(bench: Workbench, plans: Sequence[Plan], as_json: bool) -> None:
     print(f"{len(jobs)} jobs: {sum(state == 'to run' for _, state in jobs)} to run.")
 
 
-def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, as_json: bool, each_run: bool) -> None:
-    from daseg.reports.config_tables import config_tables
+def _run_and_show(
+    runner: Runner, plans: Sequence[Plan], experiment: ExperimentFile, as_json: bool, each_run: bool
+) -> None:
     from daseg.reports.run_table import run_tables
     from daseg.study.papers import published_figures
 
-    results = [bench.run(plan) for plan in plans]
+    results = [runner.run(plan) for plan in plans]
     cells = [*{cell.key: cell for result in results for cell in result}.values()]
     if as_json:
         print(json.dumps([cell.flat() for cell in cells], indent=1))
@@ -137,9 +140,21 @@ def _run_and_show(bench: Workbench, plans: Sequence[Plan], experiment: Config, a
         for plan, result in zip(plans, results, strict=True) if each_run else ():
             for table in run_tables(result, plan.targets_wanted, [*experiment.published, *published_figures()]):
                 table.show()
-        for table in config_tables(experiment, plans, cells, bench.store):
-            table.show()
+        _show_paper_tables(experiment, plans, cells, runner.store)
     exit_if_failed(cells)
+
+
+def _show_paper_tables(experiment: ExperimentFile, plans: Sequence[Plan], cells: Sequence[Cell], store: Store) -> None:
+    """What an experiment file asks for beyond each run's own table."""
+    from daseg.reports.paper_tables import beside_published, bootstrap_table, sizes_table
+
+    if experiment.published:
+        beside_published(experiment.published, cells, experiment.title, experiment.note).show()
+    if experiment.bootstrap:
+        bootstrap_table(*experiment.bootstrap, cells, store).show()
+    if experiment.sizes:
+        models = {job.study.architecture.label: job.parent.key for plan in plans for job in plan.cells}
+        sizes_table(models, store).show()
 
 
 def exit_if_failed(cells: Sequence[Cell]) -> None:

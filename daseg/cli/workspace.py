@@ -28,7 +28,8 @@ def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, m
 
 def status(workspace: options.Workspace = None) -> None:
     """Show done, running and failed jobs, and the disk used."""
-    from daseg.workspace.housekeeping import size_text, status_of
+    from daseg.reports.table import byte_count
+    from daseg.workspace.housekeeping import status_of
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
@@ -38,8 +39,8 @@ def status(workspace: options.Workspace = None) -> None:
         print("\n  ".join(map(str, [f"{name}: {len(getattr(state, name))}", *getattr(state, name)])))
     if state.failed:
         print(f"Tracebacks are in {store.root / 'failed'}")
-    parts = ", ".join(f"{name} {size_text(size)}" for name, size in state.disk.items())
-    print(f"disk: {size_text(sum(state.disk.values()))} ({parts})")
+    parts = ", ".join(f"{name} {byte_count(size)}" for name, size in state.disk.items())
+    print(f"disk: {byte_count(sum(state.disk.values()))} ({parts})")
 
 
 def clean(
@@ -49,14 +50,15 @@ def clean(
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
     """Remove what can be rebuilt. Results stay."""
-    from daseg.workspace.housekeeping import disk_use, removable, remove, size_text
+    from daseg.reports.table import byte_count
+    from daseg.workspace.housekeeping import disk_use, removable, remove
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     groups = removable(store, models)
     print("This removes:" if groups else "There is nothing to remove.")
     for name, paths in groups.items():
-        print(f"  {name}: {len(paths)}, {size_text(sum(map(disk_use, paths)))}")
+        print(f"  {name}: {len(paths)}, {byte_count(sum(map(disk_use, paths)))}")
     if groups and not dry_run and (yes or confirm("Remove them?", abort=True)):
         remove(store, [*{path for paths in groups.values() for path in paths}])
         print("Removed.")

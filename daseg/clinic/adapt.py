@@ -136,5 +136,5 @@ def _show(
     ]
     notes = [f"The two agree with a Dice of {alarms.agreement:.2f}. These figures are no measure of accuracy."]
     table = Table(title, ["", "before", "after"], rows, notes)
-    write_atomically(page, render("adapted.html", table=table, pairs=pairs))
+    write_atomically(page, render("adapted.html", "daseg.clinic", table=table, pairs=pairs))
     return table

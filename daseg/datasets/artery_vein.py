@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from daseg.core.tasks import ARTERY_VEIN
-from daseg.datasets.base import Listing, Record, Split, cut
 from daseg.datasets.fundus import Drive, Hrf, LesAv
 from daseg.datasets.layout import index, pair
+from daseg.datasets.records import Listing, Record, Split
+from daseg.datasets.splits import cut
 
 
 def _labels_alone(found: dict[str, Path]) -> Listing:

@@ -2,44 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from daseg.core.tasks import VESSELS, Task
-
-
-@dataclass(frozen=True)
-class Record:
-    id: str
-    image: Path
-    labels: Mapping[str, Path] = field(default_factory=dict)
-    """By observer. Empty for an unlabelled image."""
-    fov: Path | None = None
-    """Without one, the FOV is derived from the image."""
-    subject: str = ""
-    """Shared by images of one person. By default each image is its own subject."""
-    split: str = ""
-    """`train`, `val` or `test`, where the publisher says."""
-
-
-class Listing(NamedTuple):
-    records: list[Record]
-    faults: Sequence[str] = ()
-    """Files that have no partner, named."""
-
-
-class Split(NamedTuple):
-    train: list[Record]
-    val: list[Record]
-    test: list[Record]
-
-
-def cut(records: list[Record], train: int, val: int, of: int) -> Split:
-    """The first `train` of every `of` records, the next `val`, and the rest, so that a partial set still splits."""
-    first = max(1, round(len(records) * train / of))
-    second = max(first, round(len(records) * (train + val) / of))
-    return Split(records[:first], records[first:second], records[second:])
+from daseg.datasets.records import Listing, Record, Split
+from daseg.datasets.splits import default_split
 
 
 class Dataset(ABC):
@@ -75,8 +42,6 @@ class Dataset(ABC):
 
     def split(self, records: Sequence[Record], scheme: str, fold: int) -> Split:
         """The publisher's split if the records carry one, else half for testing, by subject."""
-        from daseg.datasets.splits import default_split
-
         return default_split(records)
 
     def folds(self, records: Sequence[Record], scheme: str) -> int:

@@ -12,10 +12,11 @@ from daseg.core.files import write_atomically
 from daseg.core.places import home
 from daseg.core.registry import DATASETS
 from daseg.core.tasks import TASKS
-from daseg.datasets.base import Dataset, Listing, Record
+from daseg.datasets.base import Dataset
 from daseg.datasets.folder import list_folder, list_folders
 from daseg.datasets.layout import descend, folders_below, plain
 from daseg.datasets.manifest import list_manifest
+from daseg.datasets.records import Listing, Record
 
 REGISTRATIONS_FORMAT = 1
 

@@ -16,8 +16,9 @@ from daseg.core.errors import DasegError, describe
 from daseg.core.hashing import digest
 from daseg.core.places import home
 from daseg.core.progress import say, track
-from daseg.datasets.base import Dataset, Record
+from daseg.datasets.base import Dataset
 from daseg.datasets.catalog import Catalog, layout_root
+from daseg.datasets.records import Record
 from daseg.images.decode import read_picture
 
 MAX_UNPACKED_BYTES = 20 * 2**30

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Protocol
 
 from daseg.core.errors import DasegError
-from daseg.datasets.base import Listing
 from daseg.datasets.layout import Index, canonical_id, folders_below, pair, plain, subfolders
+from daseg.datasets.records import Listing
 from daseg.images.files import pictures_under, stem
 
 _IMAGE_FOLDERS = {"images", "image", "img", "imgs", "photos", "original", "originals", "fundus"}

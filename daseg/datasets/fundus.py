@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from daseg.datasets.base import Dataset, Listing, Record, Split, cut
+from daseg.datasets.base import Dataset
 from daseg.datasets.folder import list_folder
 from daseg.datasets.layout import combine, index, pair, subfolders
+from daseg.datasets.records import Listing, Record, Split
+from daseg.datasets.splits import cut
 
 _NUMBER = r"(\d+)"
 

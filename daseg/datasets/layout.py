@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from daseg.core.errors import DasegError
-from daseg.datasets.base import Listing, Record
+from daseg.datasets.records import Listing, Record
 from daseg.images.files import in_order, natural_order, pictures_in, stem
 
 Index = dict[str, Path]

@@ -16,8 +16,8 @@ from daseg.core.files import write_atomically
 from daseg.core.hashing import digest
 from daseg.core.tasks import Task
 from daseg.core.versions import RESULTS_VERSION
-from daseg.datasets.base import Record
 from daseg.datasets.catalog import Found
+from daseg.datasets.records import Record
 from daseg.images.decode import decode, size_text
 from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov

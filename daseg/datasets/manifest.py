@@ -8,8 +8,8 @@ from pathlib import Path
 
 from daseg.core.errors import DasegError
 from daseg.core.files import read_text
-from daseg.datasets.base import Listing, Record
 from daseg.datasets.layout import plain
+from daseg.datasets.records import Listing, Record
 
 _COLUMNS = {
     "image": {"image", "images", "imagepath", "impaths"},

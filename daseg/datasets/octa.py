@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from daseg.core.tasks import OCTA
-from daseg.datasets.base import Dataset, Listing
+from daseg.datasets.base import Dataset
 from daseg.datasets.layout import combine, index, pair
+from daseg.datasets.records import Listing
 
 
 class _Angiograms(Dataset):

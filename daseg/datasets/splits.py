@@ -1,8 +1,15 @@
-"""Splits for sets whose publishers give none, or no validation part."""
+"""Training, validation and test parts, for sets whose publishers do not mark all three."""
 
 from collections.abc import Sequence
 
-from daseg.datasets.base import Record, Split
+from daseg.datasets.records import Record, Split
+
+
+def cut(records: list[Record], train: int, val: int, of: int) -> Split:
+    """The first `train` of every `of` records, the next `val`, and the rest, so that a partial set still splits."""
+    first = max(1, round(len(records) * train / of))
+    second = max(first, round(len(records) * (train + val) / of))
+    return Split(records[:first], records[first:second], records[second:])
 
 
 def default_split(records: Sequence[Record]) -> Split:

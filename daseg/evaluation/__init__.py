@@ -1,1 +1,1 @@
-"""Scoring: the only layer that sees a target's labels."""
+"""Predictions against a target's labels: the protocols, the scores, and where the errors lie."""

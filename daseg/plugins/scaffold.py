@@ -28,7 +28,7 @@ def scaffold(kind: str, name: str, folder: Path | None = None) -> Path:
     )
     values = {"name": name, "kind": kind, "module": module, "cls": cls, "group": registry.group}
     templates = Environment(
-        loader=PackageLoader("daseg", "templates/plugin"), undefined=StrictUndefined, keep_trailing_newline=True
+        loader=PackageLoader("daseg.plugins"), undefined=StrictUndefined, keep_trailing_newline=True
     )
     files = {"pyproject.toml": "pyproject.toml", f"{module}.py": f"{kind}.py", f"tests/test_{module}.py": "test.py"}
     for file, template in files.items():

@@ -1,1 +1,1 @@
-"""Tables, figures and pages, made from stored results."""
+"""Rendering only: tables, figures and pages, from what the analysis found."""

@@ -24,10 +24,12 @@ def _plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def saved(figure: Figure, kind: str) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=110)
-    return buffer.getvalue()
+def png_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", dpi=110)
+    figure.set_layout_engine(None)  # laying it out again would cost more than drawing it
+    figure.savefig(pdf, format="pdf", dpi=110)
+    return png.getvalue(), pdf.getvalue()
 
 
 def gain_map(comparison: Comparison) -> Figure | None:

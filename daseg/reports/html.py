@@ -3,15 +3,14 @@
 import base64
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-_PAGES = Environment(
-    loader=PackageLoader("daseg", "templates"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-)
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
-def render(page: str, **values: Any) -> bytes:
-    return _PAGES.get_template(f"{page}.jinja").render(**values).encode(errors="replace")
+def render(page: str, package: str = "daseg.reports", **values: Any) -> bytes:
+    """A page from `package`'s templates, which may extend those here."""
+    loader = ChoiceLoader([PackageLoader(package), PackageLoader("daseg.reports")])
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    return pages.get_template(f"{page}.jinja").render(**values).encode(errors="replace")
 
 
 def embedded(data: bytes, media_type: str) -> str:

@@ -15,7 +15,7 @@ from daseg.core.tasks import TASKS
 from daseg.images.overlay import FALSE, HIT, MISSED, SWAPPED
 from daseg.reports import figures
 from daseg.reports.comparison_tables import tables_of
-from daseg.reports.gallery import RANKS_SAMPLED, Picture, look_again
+from daseg.reports.gallery import RANKS_SAMPLED, Picture, Revisit, gallery
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE, Cell
@@ -34,12 +34,13 @@ class Section:
     notes: list[str] = field(default_factory=list)
 
 
-def write_report(cells: Sequence[Cell], store: Store, path: Path, notice: str = "") -> Path:
+def write_report(cells: Sequence[Cell], store: Store, path: Path, revisit: Revisit, notice: str = "") -> Path:
     """The figures are also saved as PDF, in a folder beside the page."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise DasegError(f"The report's name must end in .html, not be '{path.name}'.")
     folder = path.with_name(f"{path.stem}-figures")
-    sections = [_section(each, store, folder / str(number)) for number, each in enumerate(comparisons(cells, store), 1)]
+    studies = enumerate(comparisons(cells, store), 1)
+    sections = [_section(study, store, revisit, folder / str(number)) for number, study in studies]
     write_atomically(path, render("report.html", sections=sections, notice=notice))
     return path
 
@@ -49,7 +50,7 @@ def _first_seeds(comparison: Comparison, methods: Sequence[str], target: str) ->
     return {method: trial for method, trial in firsts.items() if trial and trial.images}
 
 
-def _section(comparison: Comparison, store: Store, prefix: Path) -> Section:
+def _section(comparison: Comparison, store: Store, revisit: Revisit, prefix: Path) -> Section:
     grid = comparison.grid
     legend = {"found": HIT, "false": FALSE, "missed": MISSED}
     legend |= {"artery and vein swapped": SWAPPED} if TASKS[grid.study.task].classes > 1 else {}
@@ -63,14 +64,15 @@ def _section(comparison: Comparison, store: Store, prefix: Path) -> Section:
         }
         if pair := _first_seeds(comparison, [BASELINE, comparison.best or BASELINE], target):
             try:
-                section.galleries[target], widths[target] = look_again(pair, ids, store)
+                section.galleries[target], widths[target] = gallery(pair, ids, store, revisit)
             except DasegError as error:
                 section.notes.append(f"No pictures for {target}: {error}")
 
     def add(name: str, title: str, caption: str, figure: Figure | None) -> None:
         if figure:
-            write_atomically(prefix.with_name(f"{prefix.name}-{name}.pdf"), figures.saved(figure, "pdf"))
-            section.figures.append(Picture(title, embedded(figures.saved(figure, "png"), "image/png"), caption))
+            png, pdf = figures.png_and_pdf(figure)
+            write_atomically(prefix.with_name(f"{prefix.name}-{name}.pdf"), pdf)
+            section.figures.append(Picture(title, embedded(png, "image/png"), caption))
 
     add(
         "gains",

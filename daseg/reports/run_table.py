@@ -3,25 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from daseg.analysis.published import Published, published_for
 from daseg.analysis.trials import Grid, Trial, grids
-from daseg.core.tasks import TASKS
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.study.experiment_file import Published
 from daseg.workspace.records import BASELINE, Cell
 
 Numbers = list[float | None]
-
-
-def published_for(cell: Cell, figures: Sequence[Published]) -> dict[str, float]:
-    """As fractions. Where several of a paper's tables give a figure, the first one listed."""
-    study = cell.study
-    scores: dict[str, float] = {}
-    ours = (study.architecture.label, study.source, cell.target, cell.method, study.protocol)
-    for each in reversed(figures):
-        if ours == (each.arch, each.source, each.target, each.method, each.protocol or TASKS[study.task].protocol):
-            scores |= {name: value / 100 for name, value in each.scores.items()}
-    return {} if study.region else scores
 
 
 def mean_of(values: Sequence[float | None]) -> float | None:

@@ -125,6 +125,10 @@ def duration(seconds: float) -> str:
     )
 
 
+def byte_count(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
 def measure_name(name: str) -> str:
     special = {
         "auc": "AUC",

@@ -18,8 +18,8 @@ from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.core.versions import daseg_version
 from daseg.study.execute import execute
 from daseg.study.jobs import Job, ModelJob
+from daseg.study.local import inherited
 from daseg.study.plan import Plan
-from daseg.study.runner import Outcomes, Resources, inherited
 from daseg.workspace.records import Origin
 from daseg.workspace.store import Store
 
@@ -27,16 +27,19 @@ _PATIENCE_SECONDS = 600
 """For the first worker, which may be waiting in a batch queue."""
 
 
-def run_on_cluster(plan: Plan, jobs: Sequence[Job], store: Store, resources: Resources) -> Outcomes:
-    threads = None if resources.scheduler else max(1, torch.get_num_threads() // resources.workers)
-    with _client(resources) as client:
-        if resources.scheduler:
+def run_on_cluster(
+    plan: Plan, jobs: Sequence[Job], store: Store, device_name: str, workers: int, scheduler: str | None
+) -> Iterator[tuple[Job, str | None]]:
+    """Each job as it ends, with its error if it failed."""
+    threads = None if scheduler else max(1, torch.get_num_threads() // workers)
+    with _client(workers, scheduler) as client:
+        if scheduler:
             check_workers(client, jobs, store)
         futures: dict[str, Future] = {}
         for job in jobs:
             parents = {model.key for model in (job.parent, job.parent.plain)} if job.parent else set()
             waits_for = [futures[key] for key in parents if key in futures]
-            arguments = (job, store, resources.device, threads, plan.origin(job), *waits_for)
+            arguments = (job, store, device_name, threads, plan.origin(job), *waits_for)
             # Source models first: each one unblocks many cells.
             futures[job.key] = client.submit(_work, *arguments, pure=False, priority=int(job.kind == "models"))
         by_future = {futures[job.key]: job for job in jobs}
@@ -52,18 +55,18 @@ def run_on_cluster(plan: Plan, jobs: Sequence[Job], store: Store, resources: Res
 
 
 @contextmanager
-def _client(resources: Resources) -> Iterator[Client]:
-    if resources.scheduler:
+def _client(workers: int, scheduler: str | None) -> Iterator[Client]:
+    if scheduler:
         try:
-            client = Client(resources.scheduler, timeout=10)
+            client = Client(scheduler, timeout=10)
         except (OSError, ValueError) as error:
-            raise DasegError(f"No Dask scheduler answers at {resources.scheduler} ({describe(error)}).") from error
+            raise DasegError(f"No Dask scheduler answers at {scheduler} ({describe(error)}).") from error
         with client:
             yield client
         return
     with (
         LocalCluster(
-            n_workers=resources.workers,
+            n_workers=workers,
             threads_per_worker=1,
             host=LOOPBACK,
             dashboard_address=f"{LOOPBACK}:0",

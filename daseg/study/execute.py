@@ -1,10 +1,7 @@
 """Run one job under its lock, and commit it or record why it failed."""
 
-import platform
 import threading
-import time
 import traceback
-from importlib.metadata import version
 
 import torch
 
@@ -36,20 +33,10 @@ def execute(job: Job, store: Store, device: torch.device, origin: Origin) -> str
                     if isinstance(job, ModelJob)
                     else make_cell(job, store, output, device)
                 )
-                record.provenance = provenance(origin, device)
+                hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
+                record.provenance = Provenance.now(origin, hardware, torch.get_num_threads())
                 store.commit(job.kind, record, output)
     except (Exception, SystemExit) as error:  # a plugin may raise anything, and fails its own job only
         store.note_failure(job.key, job.label, describe(error), traceback.format_exc())
         return describe(error)
     return None
-
-
-def provenance(origin: Origin, device: torch.device) -> Provenance:
-    versions = {name: version(name) for name in ("daseg", "torch", "numpy", "pillow", "kornia")}
-    return Provenance(
-        finished=time.time(),
-        **dict(origin),
-        versions=versions | {"python": platform.python_version()},
-        device=torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
-        threads=torch.get_num_threads(),
-    )

@@ -5,25 +5,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from daseg.analysis.published import Published
 from daseg.core.errors import DasegError
 from daseg.core.files import read_text
 from daseg.core.options import Options
 from daseg.study.request import Request, merged_request
 
 
-class Published(Options):
-    """A paper's figures for one cell, as percentages."""
-
-    arch: str
-    source: str
-    target: str
-    method: str = "source-only"
-    protocol: str | None = None
-    scores: dict[str, float]
-
-
-class Config(Options):
-    """An experiment file: one request at its top level, or several as `[[run]]`."""
+class ExperimentFile(Options):
+    """One request at its top level, or several as `[[run]]`."""
 
     title: str = ""
     note: str = ""
@@ -35,7 +25,7 @@ class Config(Options):
     """Also list each model's parameters and file size."""
 
     @classmethod
-    def read(cls, path: Path, overrides: Mapping[str, Any] | None = None) -> "Config":
+    def read(cls, path: Path, overrides: Mapping[str, Any] | None = None) -> "ExperimentFile":
         """Top-level fields are defaults for each run; `overrides` beat both."""
         try:
             table = tomllib.loads(read_text(path))
@@ -57,10 +47,10 @@ class Config(Options):
             raise DasegError(f"{path}: {error}") from error
 
 
-def _beside(config: Path, values: Mapping[str, Any]) -> dict[str, Any]:
+def _beside(file: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
     values = {key.lower(): value for key, value in values.items()}
     for key in ("weights", "region"):
-        if isinstance(values.get(key), str) and (path := config.parent / values[key].replace("\\", "/")).exists():
+        if isinstance(values.get(key), str) and (path := file.parent / values[key].replace("\\", "/")).exists():
             values[key] = str(path)
     return values

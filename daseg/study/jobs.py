@@ -1,5 +1,6 @@
 """Jobs as plain data, which can be hashed into a key and sent to a worker."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -149,6 +150,27 @@ class CellJob:
 
 
 Job = ModelJob | CellJob
+
+
+def with_parents(jobs: Iterable[Job], unless: Callable[[Job], bool] = lambda job: False) -> list[Job]:
+    """The jobs and the models that they need, each after its parent. A job that is left out needs none."""
+    ordered: list[Job] = []
+    visited: set[str] = set()
+
+    def visit(job: Job) -> None:
+        if job.key in visited:
+            return
+        visited.add(job.key)
+        if unless(job):
+            return
+        if job.parent:
+            visit(job.parent.plain)  # a cell's alarms compare with it, even when the model between is left out
+            visit(job.parent)
+        ordered.append(job)
+
+    for job in jobs:
+        visit(job)
+    return ordered
 
 
 def _repeat(job: ModelJob) -> str:

@@ -3,12 +3,13 @@
 from functools import cache
 from pathlib import Path
 
+from daseg.analysis.published import Published
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.progress import say
 from daseg.datasets.catalog import MissingData
-from daseg.study.experiment_file import Config, Published
+from daseg.study.experiment_file import ExperimentFile
 from daseg.study.plan import Plan
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 
 TABLES = Path(__file__).parent / "tables"
 
@@ -27,15 +28,15 @@ def table_file(name: str) -> Path:
 def published_figures() -> tuple[Published, ...]:
     """Table 4 comes first: it is the one that cross-dataset runs stand beside."""
     files = sorted(table_files().values(), key=lambda path: path.stem != "galdran-4")
-    return tuple(figure for path in files for figure in Config.read(path).published)
+    return tuple(figure for path in files for figure in ExperimentFile.read(path).published)
 
 
-def plan_present(bench: Workbench, config: Config) -> list[Plan]:
+def plan_present(runner: Runner, experiment: ExperimentFile) -> list[Plan]:
     """A paper's table needs sets that few users have all of, so a run that lacks one is skipped."""
     plans = []
-    for request in config.run:
+    for request in experiment.run:
         try:
-            plans.append(bench.plan(request))
+            plans.append(runner.plan(request))
         except MissingData as error:
             say(f"Skipped. {error}")
     if not plans:

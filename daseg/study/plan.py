@@ -61,21 +61,6 @@ class Plan:
         )
 
 
-def with_parents(jobs: Sequence[Job]) -> list[Job]:
-    """The jobs and the models they need, each after its parent."""
-    ordered: dict[str, Job] = {}
-
-    def visit(job: Job) -> None:
-        if job.key not in ordered:
-            if job.parent:
-                visit(job.parent)
-            ordered[job.key] = job
-
-    for job in jobs:
-        visit(job)
-    return [*ordered.values()]
-
-
 def make_plan(request: Request, catalog: Catalog, store: Store, precision: str) -> Plan:
     return _Planner(request, Sets(catalog, store.cache, request.region), precision).plan()
 

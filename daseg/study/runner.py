@@ -1,17 +1,24 @@
-"""Run what a plan still lacks."""
+"""Plan a request, and run what the workspace still lacks: what both the CLI and the Python API call."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from daseg.core.device import choose_device
+import torch
+
+from daseg.analysis.trials import grids
+from daseg.core.device import choose_device, precision_of
+from daseg.core.errors import DasegError
 from daseg.core.progress import say, track
-from daseg.study.execute import execute
-from daseg.study.jobs import Job
-from daseg.study.plan import Plan
-from daseg.workspace.records import Cell
+from daseg.datasets.catalog import Catalog
+from daseg.study.estimate import estimate_seconds
+from daseg.study.jobs import Job, with_parents
+from daseg.study.local import run_here
+from daseg.study.plan import Plan, make_plan
+from daseg.study.request import Request, merged_request
+from daseg.tracking.tracker import Tracker
+from daseg.workspace.records import BASELINE, Cell
 from daseg.workspace.store import Store
-
-Outcomes = Iterator[tuple[Job, str | None]]
 
 
 @dataclass(frozen=True)
@@ -21,32 +28,95 @@ class Resources:
     scheduler: str | None = None
 
 
-def pending_jobs(plan: Plan, store: Store) -> list[Job]:
-    """Unfinished cells and the unfinished models that they need, each after its parent."""
-    pending: dict[str, Job] = {}
-    visited: set[str] = set()
+@dataclass
+class Runner:
+    catalog: Catalog
+    store: Store
+    resources: Resources = field(default_factory=Resources)
 
-    def visit(job: Job) -> None:
-        if job.key in visited:
-            return
-        visited.add(job.key)
-        if store.is_done(job.kind, job.key):
-            return
-        if store.folder(job.kind, job.key).exists():
-            say(f"The stored result of '{job.label}' is damaged, and will be made again.")
-        if job.parent:
-            visit(job.parent.plain)  # a cell's alarms compare with it, even when the model between is stored
-            visit(job.parent)
-        pending[job.key] = job
+    @classmethod
+    def open(
+        cls,
+        data: Path | str | None = None,
+        workspace: Path | str | None = None,
+        device: str = "auto",
+        workers: int = 1,
+        scheduler: str | None = None,
+    ) -> "Runner":
+        return cls(Catalog(data), Store(workspace), Resources(device, workers, scheduler))
 
+    def plan(self, request: Request) -> Plan:
+        resources = self.resources
+        if resources.workers < 1 or (resources.workers > 1 and resources.scheduler):
+            raise DasegError("Give either --workers, of 1 or more, or --scheduler.")
+        return make_plan(request, self.catalog, self.store, precision_of(self._device()))
+
+    def _pending(self, plans: Sequence[Plan]) -> dict[str, Job]:
+        return {job.key: job for plan in plans for job in _pending_jobs(plan, self.store)}
+
+    def job_states(self, plans: Sequence[Plan]) -> list[tuple[str, str]]:
+        pending = self._pending(plans)
+        return [
+            (
+                job.label,
+                "to run" if job.key in pending else "cached" if self.store.is_done(job.kind, job.key) else "not needed",
+            )
+            for job in with_parents([cell for plan in plans for cell in plan.cells])
+        ]
+
+    def estimate(self, plans: Sequence[Plan]) -> float:
+        """Seconds, roughly."""
+        return estimate_seconds([*self._pending(plans).values()], self._device())
+
+    def _device(self) -> torch.device:
+        # With a scheduler the device is the workers' affair; this machine need not have one.
+        return choose_device("auto" if self.resources.scheduler else self.resources.device)
+
+    def run(self, plan: Plan) -> list[Cell]:
+        """Run what is not done yet, and return every cell of the plan, failed ones included."""
+        store, resources = self.store.create(), self.resources
+        jobs, tracker, errors = _pending_jobs(plan, store), Tracker(store), {}
+        _check_data(jobs)
+        if jobs and (resources.workers > 1 or resources.scheduler):
+            from daseg.study.cluster import run_on_cluster
+
+            ended = run_on_cluster(plan, jobs, store, resources.device, resources.workers, resources.scheduler)
+        else:
+            ended = run_here(plan, jobs, store, resources.device)
+        for job, error in ended:
+            if error:
+                errors[job.key] = error
+            else:
+                tracker.log_job(job.kind, job.key)
+        tracker.sync()
+        return _collect(plan, store, errors)
+
+    def run_controls(self, cells: Sequence[Cell]) -> list[Cell]:
+        """Add the control rows to each study among `cells`, with its own targets and seeds."""
+        added = []
+        for grid in (each for each in grids(cells) if BASELINE in each.trials):
+            origin = grid.sample(BASELINE).provenance
+            assert origin is not None
+            seeds = sorted({seed for by_seed in grid.trials[BASELINE].values() for seed in by_seed})
+            changes = {"targets": [*grid.trials[BASELINE]], "seeds": seeds, "controls": True}
+            catalog = self.catalog if self.catalog.data or not origin.data else Catalog(origin.data)
+            runner = Runner(catalog, self.store, self.resources)
+            added += runner.run(runner.plan(merged_request(origin.request, changes)))
+        return added
+
+
+def _pending_jobs(plan: Plan, store: Store) -> list[Job]:
     # A cell that once took the whole process down goes last, so that it cannot block the others for ever.
     attempted = store.unfinished()
-    for cell in sorted(plan.cells, key=lambda job: job.key in attempted):
-        visit(cell)
-    return [*pending.values()]
+    cells = sorted(plan.cells, key=lambda job: job.key in attempted)
+    pending = with_parents(cells, unless=lambda job: store.is_done(job.kind, job.key))
+    for job in pending:
+        if store.folder(job.kind, job.key).exists():
+            say(f"The stored result of '{job.label}' is damaged, and will be made again.")
+    return pending
 
 
-def check_data(jobs: Sequence[Job]) -> None:
+def _check_data(jobs: Sequence[Job]) -> None:
     """Decode every file that the jobs will read, so that a bad one stops the run before any training."""
     samples = {id(sample): sample for job in jobs for sample in job.samples}
     for sample in track(samples.values(), "checking images"):
@@ -54,21 +124,7 @@ def check_data(jobs: Sequence[Job]) -> None:
             say(f"{sample.label} {note}.")
 
 
-def run_here(plan: Plan, jobs: Sequence[Job], store: Store, device_name: str) -> Outcomes:
-    errors: dict[str, str | None] = {}
-    for number, job in enumerate(jobs, 1):
-        say(f"[{number}/{len(jobs)}] {job.label}")
-        errors[job.key] = inherited(errors.get(job.parent.key) if job.parent else None) or execute(
-            job, store, choose_device(device_name), plan.origin(job)
-        )
-        yield job, errors[job.key]
-
-
-def inherited(parent_error: str | None) -> str | None:
-    return parent_error and f"Its source model failed. {parent_error.removeprefix('Its source model failed. ')}"
-
-
-def collect(plan: Plan, store: Store, errors: dict[str, str]) -> list[Cell]:
+def _collect(plan: Plan, store: Store, errors: dict[str, str]) -> list[Cell]:
     """Every cell of the plan, in order: stored, or marked with its error."""
     return [
         (None if job.key in errors else store.cell(job.key))

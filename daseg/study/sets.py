@@ -7,10 +7,10 @@ from pathlib import Path
 from daseg.core.errors import DasegError
 from daseg.core.progress import say
 from daseg.core.tasks import Task
-from daseg.datasets.base import Record, Split
 from daseg.datasets.catalog import Catalog, Found, MissingData, OwnData
 from daseg.datasets.folder import files_for
 from daseg.datasets.loading import Sample
+from daseg.datasets.records import Record, Split
 from daseg.study.jobs import SourceSet, TargetSet
 
 

@@ -6,7 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from daseg.analysis.trials import Grid
-from daseg.workspace.records import Cell, Record
+from daseg.workspace.records import Cell, JobRecord
 from daseg.workspace.store import Store
 
 
@@ -20,7 +20,7 @@ class Run:
     artifacts: Path | None = None
 
 
-def job_run(record: Record, store: Store) -> Run:
+def job_run(record: JobRecord, store: Store) -> Run:
     study = record.study
     params = _study_params(record) | {"seed": record.seed, "fold": record.fold, "threshold": record.threshold}
     metrics = {f"{phase}_seconds": seconds for phase, seconds in record.seconds.items()}
@@ -66,7 +66,7 @@ def summary_run(grid: Grid, method: str) -> Run:
     )
 
 
-def _study_params(record: Record) -> dict[str, Any]:
+def _study_params(record: JobRecord) -> dict[str, Any]:
     study = record.study
     params = {
         "arch": study.architecture.name,

@@ -16,7 +16,7 @@ from daseg.core.hashing import make_key
 from daseg.core.progress import say, track
 from daseg.tracking.runs import Run, job_run, summary_run
 from daseg.tracking.server import local_uri, prepare_environment
-from daseg.workspace.records import Record
+from daseg.workspace.records import JobRecord
 from daseg.workspace.store import Store
 
 EXPERIMENT = "daseg"
@@ -113,7 +113,7 @@ class Tracker:
             if not (token := page.token):
                 return runs
 
-    def _log_record(self, record: Record) -> None:
+    def _log_record(self, record: JobRecord) -> None:
         self._write(job_run(record, self.store), {_KEY: record.key})
         self._receipt(record.key).touch()
 

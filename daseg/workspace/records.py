@@ -1,6 +1,9 @@
 """What a finished job records. This is the stored format; MLflow and the reports mirror it."""
 
-from typing import Any
+import platform
+import time
+from importlib.metadata import version
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -85,6 +88,12 @@ class Provenance(Origin):
     device: str
     threads: int
 
+    @classmethod
+    def now(cls, origin: Origin, device: str, threads: int) -> Self:
+        versions = {name: version(name) for name in ("daseg", "torch", "numpy", "pillow", "kornia")}
+        versions["python"] = platform.python_version()
+        return cls(**dict(origin), finished=time.time(), versions=versions, device=device, threads=threads)
+
 
 class Alarms(BaseModel):
     fraction_before: float
@@ -119,7 +128,7 @@ class ScoredImage(BaseModel):
     whole_frame: bool
 
 
-class Record(BaseModel):
+class JobRecord(BaseModel):
     format: int = RECORD_FORMAT
     key: str
     study: Study
@@ -140,11 +149,11 @@ class Record(BaseModel):
         return "+".join(each.label for each in self.methods) or BASELINE
 
 
-class ModelRecord(Record):
+class ModelRecord(JobRecord):
     parameters: int = 0
 
 
-class Cell(Record):
+class Cell(JobRecord):
     """One model, adapted by one chain to one target, and scored."""
 
     target: str

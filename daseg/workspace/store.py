@@ -15,7 +15,7 @@ from daseg.core.files import write_atomically
 from daseg.core.hashing import digest, make_key
 from daseg.core.places import default_workspace
 from daseg.core.progress import say
-from daseg.workspace.records import RECORD_FORMAT, Cell, ModelRecord, Record
+from daseg.workspace.records import RECORD_FORMAT, Cell, JobRecord, ModelRecord
 
 WORKSPACE_FORMAT = 1
 MODEL_FILE = "model.safetensors"
@@ -23,7 +23,7 @@ HISTOGRAMS_FILE = "histograms.npz"
 _RECORD_FILE = "result.json"
 
 Kind = Literal["models", "cells"]
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=JobRecord)
 
 
 class Store:
@@ -121,7 +121,7 @@ class Store:
         finally:
             shutil.rmtree(output, ignore_errors=True)
 
-    def commit(self, kind: Kind, record: Record, output: Path) -> None:
+    def commit(self, kind: Kind, record: JobRecord, output: Path) -> None:
         """One rename makes the job done."""
         files = {path.name: digest(path.read_bytes()) for path in sorted(output.iterdir())}
         stored = record.model_dump(mode="json")

@@ -6,9 +6,9 @@ import pytest
 
 from daseg.core.errors import DasegError
 from daseg.core.registry import DATASETS
-from daseg.datasets.base import Record
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
+from daseg.datasets.records import Record
 from tests.support.layouts import LAYOUTS, save, write_layouts
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from daseg.core.errors import DasegError
-from daseg.datasets.base import Record
 from daseg.datasets.folder import list_folders
 from daseg.datasets.manifest import list_manifest
+from daseg.datasets.records import Record
 from daseg.datasets.splits import default_split
 
 

@@ -36,7 +36,7 @@ def test_running_again_computes_nothing(run, monkeypatch):
     assert "3 jobs: 3 to run" in run("--dry-run").out and not Store().root.exists()
     first = run("--json").cells
     assert "5 jobs: 2 to run" in run(*PSEUDO, "--dry-run").out
-    monkeypatch.setattr("daseg.study.runner.execute", None)
+    monkeypatch.setattr("daseg.study.local.execute", None)
     assert run("--json").cells == first
 
 

@@ -5,10 +5,10 @@ import pytest
 
 from daseg.datasets.catalog import Catalog
 from daseg.images.decode import read_picture
-from daseg.study.experiment_file import Config
+from daseg.study.experiment_file import ExperimentFile
 from daseg.study.papers import table_files
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 from daseg.workspace.store import Store
 from tests.support.commands import QUICK
 from tests.support.layouts import save, write_layouts
@@ -27,7 +27,9 @@ def data(tmp_path_factory):
 def test_each_papers_table_runs_on_phantoms(cli, data, tmp_path_factory, name):
     result = cli("reproduce", name, "--data", data, *TINY, "--workspace", tmp_path_factory.getbasetemp() / "tables")
     assert "Estimated time" in result.err and "not run" not in result.out and "fast(steps=3" in result.out
-    figures = [f"{value:.2f}" for each in Config.read(table_files()[name]).published for value in each.scores.values()]
+    figures = [
+        f"{value:.2f}" for each in ExperimentFile.read(table_files()[name]).published for value in each.scores.values()
+    ]
     assert all(figure in result.out for figure in figures)
     assert ("wnet against big-unet" in result.out, "68,482" in result.out) == (name == "galdran-8", name == "galdran-9")
 
@@ -101,5 +103,5 @@ def test_a_region_confines_scoring(cli, data, tmp_path):
     ],
 )
 def test_the_user_beats_the_task_which_beats_the_architecture(data, asked, steps, label):
-    recipe = Workbench.open(data).plan(Request(**asked)).cells[0].study.recipe
+    recipe = Runner.open(data).plan(Request(**asked)).cells[0].study.recipe
     assert (recipe.options["steps"], recipe.label) == (steps, label)

@@ -1,35 +1,22 @@
-"""The tables that an experiment file can ask for: ours beside the published, a bootstrap test, and sizes."""
+"""Tables laid out as the papers': ours beside the published, a bootstrap test, and sizes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from daseg.analysis.published import Published, trials_for
 from daseg.analysis.statistics import half_interval, pixel_bootstrap
-from daseg.analysis.trials import Trial, grids
+from daseg.analysis.trials import Trial
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.reports.run_table import mean_of
 from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.study.experiment_file import Config, Published
-from daseg.study.plan import Plan
 from daseg.workspace.records import BASELINE, Cell
 from daseg.workspace.store import MODEL_FILE, Store
 
 
-def _trials(cells: Sequence[Cell], figure: Published) -> list[Trial]:
-    return [
-        trial
-        for grid in grids(cells)
-        if (grid.study.architecture.name, grid.study.source) == (figure.arch, figure.source)
-        if figure.protocol in (None, grid.study.protocol) and not grid.study.region
-        for trial in grid.at(figure.method, figure.target).values()
-    ]
-
-
-def beside_published(config: Config, cells: Sequence[Cell]) -> Table:
+def beside_published(figures: Sequence[Published], cells: Sequence[Cell], title: str, note: str) -> Table:
     header = ["architecture", "method", "source", "target", "recipe", "measure", "ours", "published", "gap"]
-    table = Table(
-        config.title or "Beside the published figures", header, notes=[config.note] * bool(config.note), text_columns=6
-    )
-    for figure in config.published:
-        trials = _trials(cells, figure)
+    table = Table(title or "Beside the published figures", header, notes=[note] * bool(note), text_columns=6)
+    for figure in figures:
+        trials = trials_for(figure, cells)
         recipe = trials[0].first.study.recipe.label if trials else "not run"
         for measure, published in figure.scores.items():
             values = [trial.score(measure) for trial in trials]
@@ -60,17 +47,11 @@ def bootstrap_table(first: str, second: str, cells: Sequence[Cell], store: Store
     return table
 
 
-def sizes_table(plans: Sequence[Plan], store: Store) -> Table:
+def sizes_table(models: Mapping[str, str], store: Store) -> Table:
+    """`models` holds a source model's key for each architecture."""
     table = Table("Sizes", ["architecture", "parameters", "file"])
-    for name, job in {cell.study.architecture.label: cell.parent for plan in plans for cell in plan.cells}.items():
-        if record := store.model_record(job.key):
-            size = (store.folder("models", job.key) / MODEL_FILE).stat().st_size
+    for name, key in models.items():
+        if record := store.model_record(key):
+            size = (store.folder("models", key) / MODEL_FILE).stat().st_size
             table.rows.append([name, f"{record.parameters:,}", f"{size / 1e3:,.0f} kB"])
     return table
-
-
-def config_tables(config: Config, plans: Sequence[Plan], cells: Sequence[Cell], store: Store) -> list[Table]:
-    """What an experiment file asks for beyond each run's own table."""
-    tables = [beside_published(config, cells)] if config.published else []
-    tables += [bootstrap_table(*config.bootstrap, cells, store)] if config.bootstrap else []
-    return tables + ([sizes_table(plans, store)] if config.sizes else [])

@@ -1,27 +1,61 @@
-"""Find another tool's predictions for a set, and score them."""
+"""Score another tool's predictions, or a second observer's labels, as if they were a model's."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from daseg.core.errors import DasegError, unknown_name
+from daseg.core.hashing import digest, make_key
+from daseg.core.progress import track
 from daseg.core.registry import METHODS
 from daseg.core.tasks import Task
-from daseg.datasets.base import Record
+from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.folder import files_for
-from daseg.evaluation.protocols import choose_protocol
-from daseg.images.files import pictures_under
-from daseg.reports.table import Table, percent
-from daseg.study.given_maps import Predictions, every_way, external_cell
+from daseg.datasets.loading import Sample
+from daseg.datasets.records import Record
+from daseg.evaluation.every_way import Way, every_way
+from daseg.evaluation.protocols import Protocol, choose_protocol
+from daseg.evaluation.scoring import Truth
+from daseg.images.decode import read_probabilities, size_text
+from daseg.images.files import pictures_under, read_bytes
+from daseg.images.photo import Photo
+from daseg.study.jobs import TargetSet
+from daseg.study.score_target import score_target
 from daseg.study.sets import Sets
 from daseg.tracking.tracker import Tracker
-from daseg.workspace.records import ORACLE, Cell
+from daseg.workspace.records import EXTERNAL, ORACLE, Cell, Component, Origin, Provenance, Study
 from daseg.workspace.store import Store
 
 
+@dataclass(frozen=True)
+class Predictions:
+    name: str
+    files: Mapping[str, Path]
+    """By the id of their image."""
+    threshold: float = 0.5
+
+    def frame(self, sample: Sample, photo: Photo) -> np.ndarray:
+        """(classes, H, W) over the whole frame."""
+        path = self.files[sample.id]
+        scores = read_probabilities(path) if sample.task.classes == 1 else None
+        if scores is None:
+            return replace(sample, label=path).labels(photo).astype(np.float32)
+        if scores.shape != photo.frame:
+            raise DasegError(
+                f"{path} is {size_text(scores.shape)}, but its image {sample.image} is {size_text(photo.frame)}."
+            )
+        return scores[None]
+
+    def maps(self, sample: Sample, photo: Photo) -> np.ndarray:
+        return self.frame(sample, photo)[:, *photo.box]
+
+
 @dataclass
-class Evaluation:
+class ExternalEvaluation:
     catalog: Catalog
     store: Store
     dataset: str
@@ -64,7 +98,7 @@ class Evaluation:
         elif not self.folder.is_dir():
             raise DasegError(f"The folder {self.folder} does not exist.")
         else:
-            files = predictions_in(self.folder, found.records, found.dataset.task)
+            files = _predictions_in(self.folder, found.records, found.dataset.task)
         if missing := [sample.image.name for sample in self._target.scored if sample.id not in files]:
             hint = "" if self.test_split else " If only the test split was predicted, pass --test-split."
             raise DasegError(
@@ -78,24 +112,64 @@ class Evaluation:
         command = shlex.join(
             ["daseg", "evaluate", *words, "--protocol", self._protocol.name, *["--test-split"] * self.test_split]
         )
-        cell = external_cell(
+        cell = _stored_cell(
             self._predictions, self._target, self._found.dataset.task, self._protocol, self.store, command
         )
         Tracker(self.store).sync()
         return cell
 
-    def all_protocols(self) -> Table:
+    def all_protocols(self) -> list[Way]:
         if self._protocol.classes > 1:
             raise DasegError("--all-protocols compares ways to score vessels against background, not several classes.")
-        rows = [[*way[:3], *map(percent, way[3:])] for way in every_way(self._predictions, self._target)]
-        header = ["region", "averaging", "threshold", "AUC", "Dice", "Acc"]
-        return Table(f"The same predictions on {self.dataset}, scored every way (%)", header, rows, text_columns=3)
+        return [*every_way(map(self._beside_truth, track(self._target.scored, "scoring")), self.threshold)]
+
+    def _beside_truth(self, sample: Sample) -> tuple[np.ndarray, Truth]:
+        photo = sample.photo()
+        return self._predictions.frame(sample, photo)[0], Truth(sample.labels(photo), photo)
 
 
-def predictions_in(folder: Path, records: list[Record], task: Task) -> dict[str, Path]:
+def _predictions_in(folder: Path, records: list[Record], task: Task) -> dict[str, Path]:
     """By record id. A probability map beats a mask beside it, unless it could not tell the classes apart."""
     paths = [path for path in pictures_under(folder) if not path.name.endswith(".overlay.jpg")]
     soft = [path for path in paths if path.name.endswith(".probability.png")]
     return files_for(
         records, folder, soft if soft and task.classes == 1 else [path for path in paths if path not in soft]
     )
+
+
+def _stored_cell(
+    predictions: Predictions, target: TargetSet, task: Task, protocol: Protocol, store: Store, command: str
+) -> Cell:
+    contents = make_key(
+        [digest(read_bytes(predictions.files[sample.id])) for sample in target.scored], predictions.threshold
+    )
+    nothing = Component(name=EXTERNAL)
+    study = Study(
+        architecture=nothing,
+        recipe=nothing,
+        source=EXTERNAL,
+        source_data="",
+        protocol=protocol.name,
+        task=task.name,
+        precision="",
+        results_version=RESULTS_VERSION,
+    )
+    key = make_key(study.identity, predictions.name, contents, target.name, target.fingerprint)
+    with store.create().lock(key):
+        if not store.is_done("cells", key):
+            with store.attempt(key, f"score {predictions.name} on {target.name}") as output:
+                cell = Cell(
+                    key=key,
+                    study=study,
+                    methods=[Component(name=predictions.name, package=EXTERNAL, code=contents)],
+                    seed=0,
+                    target=target.name,
+                    target_data=target.fingerprint,
+                    threshold=predictions.threshold,
+                    provenance=Provenance.now(Origin(command=command), "cpu", threads=1),
+                    **score_target(predictions.maps, target, predictions.threshold, protocol, output),
+                )
+                store.commit("cells", cell, output)
+    stored = store.cell(key)
+    assert stored is not None
+    return stored
