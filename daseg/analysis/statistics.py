@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from scipy.special import stdtrit
 
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
@@ -15,8 +14,11 @@ FEWEST_SUBJECTS = 5
 
 def half_interval(values: Sequence[float]) -> float | None:
     """Half the width of Student's 95% interval for the mean."""
-    count = len(values)
-    return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5) if count > 1 else None
+    if (count := len(values)) < 2:
+        return None
+    from scipy.special import stdtrit  # slower to import than a table of one seed is to make
+
+    return float(stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5)
 
 
 @cache

@@ -35,8 +35,9 @@ def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
         others = [replace(sample, label=path) for path in record.labels.values() if path != sample.label]
         try:
             for each in (sample, *others):
-                findings.notes += [f"{each.label} {note}." for note in each.inspect().notes]
-            if (twin := first_with.setdefault(sample.inspect().fingerprint, record.image)) != record.image:
+                inspection = each.inspect()
+                findings.notes += [f"{each.label} {note}." for note in inspection.notes]
+            if (twin := first_with.setdefault(inspection.fingerprint, record.image)) != record.image:
                 findings.notes.append(f"{record.image} is the same picture as {twin}.")
             if record in drawn:
                 tiles.append(_tile(sample))

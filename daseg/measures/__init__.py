@@ -1,1 +1,1 @@
-"""Measures of a segmentation. NumPy only."""
+"""Measures of a segmentation, on NumPy arrays."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from skimage.filters import threshold_otsu
 
 from daseg.measures.confusion import Confusion, ratio
 
@@ -70,6 +69,8 @@ class Histogram:
 
     def otsu_threshold(self) -> float:
         """From the scores alone: the classes are summed first."""
+        from skimage.filters import threshold_otsu  # slow to import, and few protocols need it
+
         counts, centres = self.counts.sum(0), (EDGES[:-1] + EDGES[1:]) / 2
         if np.count_nonzero(counts) < 2:
             return 0.5

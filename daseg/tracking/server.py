@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 from daseg.core.places import LOOPBACK
 from daseg.workspace.store import Store
@@ -19,15 +20,23 @@ def prepare_environment() -> None:
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 
+def local_database(store: Store) -> Path:
+    return store.root / "mlflow" / "mlflow.db"
+
+
 def local_uri(store: Store) -> str:
-    return f"sqlite:///{(store.root / 'mlflow' / 'mlflow.db').as_posix()}"
+    return f"sqlite:///{local_database(store).as_posix()}"
+
+
+def local_artifacts(store: Store) -> str:
+    return local_database(store).with_name("artifacts").as_uri()
 
 
 def ui_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
     """The command that serves this workspace's runs on loopback, and its environment."""
     prepare_environment()
-    (store.root / "mlflow").mkdir(exist_ok=True)
+    local_database(store).parent.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", local_uri(store)]
-    command += ["--artifacts-destination", (store.root / "mlflow" / "artifacts").as_uri()]
+    command += ["--artifacts-destination", local_artifacts(store)]
     return command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}

@@ -12,10 +12,11 @@ from typing import Any
 
 from daseg.analysis.trials import Grid, grids
 from daseg.core.errors import describe
+from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
 from daseg.core.progress import say, track
 from daseg.tracking.runs import Run, job_run, summary_run
-from daseg.tracking.server import local_uri, prepare_environment
+from daseg.tracking.server import local_artifacts, local_database, local_uri, prepare_environment
 from daseg.workspace.records import JobRecord
 from daseg.workspace.store import Store
 
@@ -33,6 +34,8 @@ class Tracker:
         self._client: Any = None
         self._experiment, self._experiment_created = "", 0
         self._broken = False
+        self._receipts = local_database(store).with_name("logged")
+        self._last_sync = self._receipts / "last-sync"
 
     def log_job(self, kind: str, key: str) -> None:
         """As soon as one job is done."""
@@ -45,13 +48,14 @@ class Tracker:
 
     def _receipt(self, key: str) -> Path:
         """Says that a job is logged, without a search of all runs."""
-        return self.store.root / "mlflow" / "logged" / make_key(self.uri, self._experiment_created, key)
+        return self._receipts / make_key(self.uri, self._experiment_created, key)
 
     def sync(self) -> None:
         """Log everything in the workspace that is not logged yet."""
-        if self._broken:
+        if self._broken or self._is_in_step():
             return
         with self._guarded():
+            jobs = self._jobs()  # first: one that another process commits meanwhile must not count as logged
             self._connect()
             cells = self.store.cells()
             models = [model for key in self.store.keys("models") if (model := self.store.model_record(key))]
@@ -67,6 +71,23 @@ class Tracker:
             for grid in grids(cells):
                 for method in grid.trials:
                     self._log_summary(grid, method, summaries)
+            write_atomically(self._last_sync, self._state(jobs))
+
+    def _is_in_step(self) -> bool:
+        """Known without importing MLflow, which takes seconds. Any database but the workspace's own must be asked."""
+        try:
+            return self.uri == local_uri(self.store) and self._last_sync.read_text() == self._state(self._jobs())
+        except (OSError, ValueError):
+            return False
+
+    def _jobs(self) -> list[str]:
+        return self.store.keys("models") + self.store.keys("cells")
+
+    def _state(self, jobs: list[str]) -> str:
+        """Changes with the jobs, and with any write to the database, such as a user's in MLflow's pages."""
+        database = local_database(self.store)
+        files = [path.stat() for path in sorted(database.parent.glob(f"{database.name}*"))]
+        return make_key(self.uri, jobs, [(file.st_mtime_ns, file.st_size) for file in files])
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
@@ -86,14 +107,13 @@ class Tracker:
 
         for name in ("mlflow", "alembic", "urllib3"):
             logging.getLogger(name).setLevel(logging.ERROR)
-        folder = self.store.root / "mlflow"
-        (folder / "logged").mkdir(parents=True, exist_ok=True)
+        self._receipts.mkdir(parents=True, exist_ok=True)
         self._client = MlflowClient(self.uri)
         found = self._client.get_experiment_by_name(EXPERIMENT)
         if found and found.lifecycle_stage == "deleted":
             self._client.restore_experiment(found.experiment_id)
         # A server stores artifacts itself; a database would put them under the current folder.
-        artifacts = None if self.uri.startswith(("http", "databricks")) else (folder / "artifacts").as_uri()
+        artifacts = None if self.uri.startswith(("http", "databricks")) else local_artifacts(self.store)
         tags = {"mlflow.experimentKind": "custom_model_development"}
         found = found or self._client.get_experiment(self._client.create_experiment(EXPERIMENT, artifacts, tags))
         self._experiment, self._experiment_created = found.experiment_id, found.creation_time

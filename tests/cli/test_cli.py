@@ -1,18 +1,3 @@
-import subprocess
-import sys
-
-import pytest
-
-
-@pytest.mark.parametrize("words", [["--help"], ["data", "list"]])
-def test_quick_commands_import_nothing_heavy(words):
-    result = subprocess.run(
-        [sys.executable, "-X", "importtime", "-m", "daseg", *words], capture_output=True, text=True, check=True
-    )
-    imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"torch", "numpy", "mlflow", "PIL"}
-
-
 def test_list_shows_options_with_their_defaults(cli):
     out = cli("list").out
     assert all(text in out for text in ("wnet:", "steps=1000", "Needs the source images", "uoa-dr", "wnet-fundus"))

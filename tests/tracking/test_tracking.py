@@ -7,7 +7,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
-from daseg.tracking.tracker import EXPERIMENT
+from daseg.tracking.tracker import EXPERIMENT, Tracker
 from daseg.workspace.store import Store
 from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
 
@@ -58,6 +58,17 @@ def test_lost_receipts_or_a_new_experiment_leave_one_run_for_each_job(run):
     client.rename_experiment(client.get_experiment_by_name(EXPERIMENT).experiment_id, "put aside")
     run()
     assert kinds(local_uri(Store())) == {"source model": 1, "cell": 2, "summary": 1}
+
+
+def test_a_result_that_was_not_logged_is_logged_by_the_next_finished_run(run, monkeypatch):
+    run()
+    with monkeypatch.context() as patch:
+        for step in ("log_job", "sync"):
+            patch.setattr(Tracker, step, lambda *_: None)
+        run("--method", "histmatch")
+    run()
+    kinds = Counter(each.data.tags["kind"] for each in logged(local_uri(Store()))[1])
+    assert kinds == {"source model": 1, "cell": 4, "summary": 2}
 
 
 def test_results_wait_for_a_server_that_is_down(run, tmp_path, monkeypatch):
