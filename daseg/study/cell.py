@@ -12,7 +12,7 @@ from daseg.inference.predictor import Predictor
 from daseg.methods.chain import adapt
 from daseg.study.components import link_of, recipe_in
 from daseg.study.jobs import CellJob, ModelJob
-from daseg.study.score_target import score_target
+from daseg.study.score_target import TargetScorer
 from daseg.study.source_model import having_seen, labelled, stored_model
 from daseg.training.loop import Curves
 from daseg.workspace.records import Cell
@@ -33,10 +33,9 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
         )
     model.save(output / MODEL_FILE)
     adapted = time.perf_counter()
-    predict, threshold = Predictor(model), model.settings.threshold
-    alarms = sound_alarms(before, model, photos)
-    protocol = PROTOCOLS[job.study.protocol]
-    scored = score_target(lambda _, photo: predict(photo), job.target, threshold, protocol, output, model.settings.seen)
+    threshold, alarms = model.settings.threshold, sound_alarms(before, model, photos)
+    scorer = TargetScorer(job.target, threshold, PROTOCOLS[job.study.protocol], output, model.settings.seen)
+    scored = scorer.outcome(Predictor(model).map(scorer.summarise, scorer.samples))
     seconds = {
         "source": _method_training_seconds(parent, store),
         "adapt": adapted - started,

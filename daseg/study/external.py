@@ -3,12 +3,14 @@
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.hashing import digest, make_key
+from daseg.core.parallel import in_threads
 from daseg.core.progress import track
 from daseg.core.registry import METHODS
 from daseg.core.tasks import Task
@@ -24,7 +26,7 @@ from daseg.images.decode import read_probabilities, size_text
 from daseg.images.files import pictures_under, read_bytes
 from daseg.images.photo import Photo
 from daseg.study.jobs import TargetSet
-from daseg.study.score_target import score_target
+from daseg.study.score_target import TargetScorer
 from daseg.study.sets import Sets
 from daseg.tracking.tracker import Tracker
 from daseg.workspace.records import EXTERNAL, ORACLE, Cell, Component, Origin, Provenance, Study
@@ -158,6 +160,10 @@ def _stored_cell(
     with store.create().lock(key):
         if not store.is_done("cells", key):
             with store.attempt(key, f"score {predictions.name} on {target.name}") as output:
+                scorer = TargetScorer(target, predictions.threshold, protocol, output)
+                summaries = in_threads(
+                    lambda each: scorer.summarise(partial(predictions.maps, each), each), scorer.samples
+                )
                 cell = Cell(
                     key=key,
                     study=study,
@@ -167,7 +173,7 @@ def _stored_cell(
                     target_data=target.fingerprint,
                     threshold=predictions.threshold,
                     provenance=Provenance.now(Origin(command=command), "cpu", threads=1),
-                    **score_target(predictions.maps, target, predictions.threshold, protocol, output),
+                    **scorer.outcome(summaries),
                 )
                 store.commit("cells", cell, output)
     stored = store.cell(key)

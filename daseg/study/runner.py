@@ -9,6 +9,7 @@ import torch
 from daseg.analysis.trials import grids
 from daseg.core.device import choose_device, precision_of
 from daseg.core.errors import DasegError
+from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
 from daseg.datasets.catalog import Catalog
 from daseg.study.estimate import estimate_seconds
@@ -118,9 +119,10 @@ def _pending_jobs(plan: Plan, store: Store) -> list[Job]:
 
 def _check_data(jobs: Sequence[Job]) -> None:
     """Decode every file that the jobs will read, so that a bad one stops the run before any training."""
-    samples = {id(sample): sample for job in jobs for sample in job.samples}
-    for sample in track(samples.values(), "checking images"):
-        for note in sample.inspect().notes:
+    samples = [*{id(sample): sample for job in jobs for sample in job.samples}.values()]
+    notes = in_threads(lambda sample: sample.inspect().notes, samples)
+    for found, sample in zip(track(notes, "checking images", len(samples)), samples, strict=True):
+        for note in found:
             say(f"{sample.label} {note}.")
 
 

@@ -1,7 +1,7 @@
-"""Score a target's images one at a time, whoever made the probabilities."""
+"""Score a target's images, whoever made the probabilities."""
 
 import io
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,38 +26,46 @@ from daseg.workspace.store import HISTOGRAMS_FILE
 _OVERLAYS = 2
 
 
-def score_target(
-    maps_of: Callable[[Sample, Photo], np.ndarray],
-    target: TargetSet,
-    threshold: float,
-    protocol: Protocol,
-    output: Path,
-    seen: Collection[str] = (),
-) -> dict[str, Any]:
-    """`maps_of` gives (classes, h, w) over the photo's box. Returns the cell's scores, images and notes."""
-    fresh = [sample for sample in target.scored if sample.inspect().fingerprint not in seen]
-    regions = dict(zip(target.scored, target.regions, strict=False))
-    tally, images, histograms, drawn = Tally(protocol), [], [], spread(fresh, _OVERLAYS)
-    for sample in track(fresh, "scoring"):
+class TargetScorer:
+    """`summarise` each of `samples`, in any thread, and hand the summaries to `outcome` in that order."""
+
+    def __init__(
+        self, target: TargetSet, threshold: float, protocol: Protocol, output: Path, seen: Collection[str] = ()
+    ) -> None:
+        self._target, self._threshold, self._protocol, self._output = target, threshold, protocol, output
+        self.samples = [sample for sample in target.scored if sample.inspect().fingerprint not in seen]
+        self._regions = dict(zip(target.scored, target.regions, strict=False))
+        self._drawn = spread(self.samples, _OVERLAYS)
+
+    def summarise(self, maps_of: Callable[[Photo], np.ndarray], sample: Sample) -> Summary:
+        """`maps_of` gives (classes, h, w) over the photo's box."""
         photo = sample.photo()
-        maps, labels = maps_of(sample, photo), sample.labels(photo)
-        truth = Truth(labels, photo, target.centrelines, _region(regions[sample], photo) if regions else None)
-        summary = summarise(maps, truth, threshold, protocol)
-        tally.add(summary)
-        histograms.append(summary.histogram.counts.astype(np.uint32))
-        images.append(_scored_image(sample, summary))
-        if sample in drawn:
+        maps, labels = maps_of(photo), sample.labels(photo)
+        region = _region(self._regions[sample], photo) if self._regions else None
+        summary = summarise(
+            maps, Truth(labels, photo, self._target.centrelines, region), self._threshold, self._protocol
+        )
+        if sample in self._drawn:
             picture = error_overlay(photo.pixels, decide(maps, summary.threshold), labels[:, *photo.box], photo.fov)
-            write_atomically(output / f"errors-{drawn.index(sample) + 1}.jpg", jpeg(picture, 720))
-    buffer = io.BytesIO()
-    np.savez_compressed(buffer, counts=np.array(histograms))
-    write_atomically(output / HISTOGRAMS_FILE, buffer.getvalue())
-    notes = [*target.notes]
-    if left_out := len(target.scored) - len(fresh):
-        notes.append(f"{left_out} images left out: the model was trained or selected on their labels")
-    if empty := [sample.id for sample in fresh if "marks no vessel" in sample.inspect().notes]:
-        notes.append(f"no vessel in the label of {', '.join(empty)}")
-    return {"scores": tally.scores(), "images": images, "notes": notes}
+            write_atomically(self._output / f"errors-{self._drawn.index(sample) + 1}.jpg", jpeg(picture, 720))
+        return summary
+
+    def outcome(self, summaries: Iterable[Summary]) -> dict[str, Any]:
+        """The cell's scores, images and notes."""
+        tally, images, histograms = Tally(self._protocol), [], []
+        for summary, sample in zip(track(summaries, "scoring", len(self.samples)), self.samples, strict=True):
+            tally.add(summary)
+            histograms.append(summary.histogram.counts.astype(np.uint32))
+            images.append(_scored_image(sample, summary))
+        buffer = io.BytesIO()
+        np.savez_compressed(buffer, counts=np.array(histograms))
+        write_atomically(self._output / HISTOGRAMS_FILE, buffer.getvalue())
+        notes = [*self._target.notes]
+        if left_out := len(self._target.scored) - len(self.samples):
+            notes.append(f"{left_out} images left out: the model was trained or selected on their labels")
+        if empty := [sample.id for sample in self.samples if "marks no vessel" in sample.inspect().notes]:
+            notes.append(f"no vessel in the label of {', '.join(empty)}")
+        return {"scores": tally.scores(), "images": images, "notes": notes}
 
 
 def _scored_image(sample: Sample, summary: Summary) -> ScoredImage:
