@@ -3,28 +3,65 @@
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from daseg.core.errors import DasegError
 
-SUFFIXES = frozenset(
-    {".png", ".jpg", ".jpeg", ".jp2", ".tif", ".tiff", ".gif", ".bmp", ".ppm", ".pgm", ".pbm", ".webp", ".dcm"}
+_SIGNATURES = {
+    # First, since a DICOM file's preamble may be another format's header. Old ones start at their first element.
+    "DICOM": rb".{128}DICM|[\x02\x08]\0[\0-\x18]\0(?:UL|CS|UI|OB|.\0\0\0)",
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "JPEG2000": rb"\0\0\0\x0cjP  |\xff\x4f\xff\x51",
+    "JPEGXL": rb"\0\0\0\x0cJXL |\xff\x0a",
+    "GIF": rb"GIF8[79]a",
+    "BMP": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "PPM": rb"P[1-6]\s+(?:#|\d+\s+\d+\s)",
+    "WEBP": rb"RIFF....WEBP",
+    "AVIF": rb"....ftyp(?:....){0,6}avi[fs]",
+    "HEIF": rb"....ftyp(?:hei[cxms]|hev[cx]|m[is]f1)",
+}
+_FORMAT = re.compile(b"|".join(b"(?P<%b>%b)" % (name.encode(), rule) for name, rule in _SIGNATURES.items()), re.DOTALL)
+_HEADER_BYTES = 132
+_SUFFIX = re.compile(
+    r"\.(a?png|jpe?g|jpe|jfif|jp[2fx]|j2[ck]|jxl|tiff?|gif|bmp|p[pgbn]m|webp|avif|hei[cf]|dcm|dicom)(\.gz)?$", re.I
 )
+_LOOK_ALIKE = re.compile(r"^DICOMDIR$|\.(cr2|nef|nrw|arw|dng|pef|srw)$", re.I)
+"""A DICOM disc's index, and cameras' raw files, which begin as TIFF does."""
+
+
+class Contents(NamedTuple):
+    pictures: list[Path]
+    others: list[Path]
+
+
+def format_of(data: bytes) -> str | None:
+    """From a file's first bytes."""
+    match = _FORMAT.match(data[:_HEADER_BYTES])
+    return match.lastgroup if match else None
 
 
 def is_clutter(path: Path) -> bool:
     return path.name.startswith(".") or path.name == "__MACOSX"
 
 
-def _unzipped(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
-
-
 def is_picture(path: Path) -> bool:
-    return not is_clutter(path) and _unzipped(path).suffix.lower() in SUFFIXES and path.is_file()
+    """By its content. A picture's suffix is taken at its word, so that a damaged one is reported, not skipped."""
+    if is_clutter(path) or _LOOK_ALIKE.search(path.name) or not path.is_file():
+        return False
+    if _SUFFIX.search(path.name):
+        return True
+    try:
+        with path.open("rb") as file:
+            return format_of(file.read(_HEADER_BYTES)) is not None
+    except OSError:
+        return False
 
 
 def stem(path: Path) -> str:
-    return _unzipped(path).stem
+    """The name less a picture's suffix. Other dots stay: DICOM files are often named `1.2.840.7`."""
+    return _SUFFIX.sub("", path.name)
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -42,13 +79,25 @@ def pictures_in(folder: Path) -> list[Path]:
     return [path for path in in_order(folder.iterdir()) if is_picture(path)]
 
 
-def pictures_under(folder: Path, ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def contents_of(folder: Path) -> Contents:
+    """Every visible file under `folder`, at any depth, in natural order."""
+    contents = Contents([], [])
+    for path in _files_under(folder, frozenset()):
+        (contents.pictures if is_picture(path) else contents.others).append(path)
+    return contents
+
+
+def pictures_under(folder: Path) -> list[Path]:
+    return contents_of(folder).pictures
+
+
+def _files_under(folder: Path, ancestors: frozenset[Path]) -> Iterator[Path]:
     ancestors |= {folder.resolve()}
     for path in in_order(folder.iterdir()):
-        if is_picture(path):
+        if not path.is_dir():
             yield path
-        elif path.is_dir() and path.resolve() not in ancestors:
-            yield from pictures_under(path, ancestors)
+        elif path.resolve() not in ancestors:
+            yield from _files_under(path, ancestors)
 
 
 def read_bytes(path: Path) -> bytes:
