@@ -69,7 +69,7 @@ class Context:
         return -(-self.batch // 2)
 
     def patches(self, canvases: Sequence[Canvas]) -> Patches:
-        return Patches(canvases, self.recipe.patches[1])
+        return self.recipe.sampler(canvases)
 
     def source_canvases(self, model: Model) -> list[Canvas]:
         return source_canvases(model, self.sources, limit=2 * IMAGES)

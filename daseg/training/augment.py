@@ -53,7 +53,7 @@ def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
 
 
 def with_flat_area(batch: Batch, encoding: Encoding) -> Batch:
-    """In half of the batches, cover part of the first patch with a disc of one colour, and label it background.
+    """Cover part of the first patch with a disc of one colour, and label it background.
 
     Glare, and boxes that hide a name, look like this. No source set has any, so a network would answer at random.
     """
@@ -63,13 +63,12 @@ def with_flat_area(batch: Batch, encoding: Encoding) -> Batch:
     offset = (radius + uniform(image, -0.8 * side, 0.3 * side)).clamp_min(0)
     axis = torch.arange(side, device=image.device) - side / 2
     beyond_edge = torch.hypot(axis - offset * angle.cos(), axis[:, None] - offset * angle.sin()) - radius
-    shown = chance(image, 0.5) * fov
-    disc = (0.5 - beyond_edge).clamp(0, 1) * shown
+    disc = (0.5 - beyond_edge).clamp(0, 1) * fov
     if encoding == "contrast":
         # The disc less its Gaussian mean: a halo on both sides of the edge, and zero far inside.
         mean = (-1.7 / NEIGHBOURHOOD * beyond_edge).sigmoid() * (1 - (-0.5 * (radius / NEIGHBOURHOOD) ** 2).exp())
         level = 3 * CONTRAST_LIMIT * uniform(image, -1, 1) ** 3
-        image = (image * (1 - disc) + level * (disc - mean * shown)).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+        image = (image * (1 - disc) + level * (disc - mean * fov)).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
     else:
         image = image.lerp(uniform(image, -0.5, 1.5).clamp(0, 1), disc)
     labels = labels * (1 - disc)

@@ -11,10 +11,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from daseg.core.device import PRECISIONS, precision_of
+
 
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Push the singular values of a batch of wide matrices toward 1, by Newton-Schulz iteration."""
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    x = x.to(PRECISIONS[precision_of(x.device)])  # the iteration is rough by design, so bfloat16 will do
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=-4.7750, alpha=2.0315), x, beta=3.4445)

@@ -10,7 +10,12 @@ from torch import Tensor
 
 from daseg.architectures.base import Batch
 from daseg.core.tasks import BACKGROUND, VESSELS, Task
+from daseg.inference.encoding import Encoding
+from daseg.training.augment import with_flat_area
 from daseg.training.draws import log_uniform, signs, uniform
+
+_ZOOM = (0.85, 1.15)
+_FLAT_SHARE = 1 / 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +43,22 @@ def to_batch(layers: Tensor, task: Task) -> Batch:
     return Batch(images, labels, torch.ones_like(fov), fov, task)
 
 
-class Patches:
-    """Square patches centred inside the FOV, at any rotation, mirrored or not, and zoomed."""
+def _sample(windows: Tensor, grid: Tensor) -> Tensor:
+    """Labels are read bicubically: bilinear ones are blurred, and so would the network's answer be."""
+    pictures = F.grid_sample(windows[:, :4], grid, align_corners=False)
+    if windows.shape[1] == 4:
+        return pictures
+    return torch.cat([pictures, F.grid_sample(windows[:, 4:], grid, "bicubic", align_corners=False).clamp_(0, 1)], 1)
 
-    def __init__(self, canvases: Sequence[Canvas], side: int, zoom: tuple[float, float] = (0.85, 1.15)) -> None:
-        self.canvases, self.side, self.zoom = canvases, side, zoom
+
+class Patches:
+    """Square patches centred inside the FOV, at any rotation, mirrored or not, and zoomed.
+
+    Given the canvases' encoding as `flat_areas`, it paints one onto a few of the labelled patches.
+    """
+
+    def __init__(self, canvases: Sequence[Canvas], side: int, flat_areas: Encoding | None = None) -> None:
+        self.canvases, self.side, self._flat_areas = canvases, side, flat_areas
         self._centres = [self._fov_grid(canvas) for canvas in canvases]
         self._device = canvases[0].layers.device
         self._zooms = torch.tensor([canvas.zoom for canvas in canvases]).to(self._device).unbind()
@@ -57,7 +73,7 @@ class Patches:
         """A batch of `count` patches."""
         # Where to cut is drawn on the host, as slices are plain numbers; all else on the device.
         picks = torch.randint(len(self.canvases), (count,)).tolist()
-        least_zoom = self.zoom[0] * min(self.canvases[pick].zoom for pick in picks)
+        least_zoom = _ZOOM[0] * min(self.canvases[pick].zoom for pick in picks)
         radius = math.ceil(self.side / least_zoom / math.sqrt(2)) + 2
         first = self.canvases[0]
         windows = torch.zeros(count, len(first.layers), 2 * radius, 2 * radius, device=self._device)
@@ -68,11 +84,14 @@ class Patches:
             cut = self.canvases[pick].layers[:, top : row + radius, left : column + radius]
             window[:, top - row + radius :, left - column + radius :][:, : cut.shape[1], : cut.shape[2]] = cut
         zooms = torch.stack([self._zooms[pick] for pick in picks]).view(count, 1, 1, 1)
-        return to_batch(F.grid_sample(windows, self._grid(zooms, radius), align_corners=False), first.task)
+        batch = to_batch(_sample(windows, self._grid(zooms, radius)), first.task)
+        if self._flat_areas and batch.labels.numel() and float(torch.rand(())) < count * _FLAT_SHARE:
+            return with_flat_area(batch, self._flat_areas)
+        return batch
 
     def _grid(self, zooms: Tensor, radius: int) -> Tensor:
         """Where each pixel is read from, in -1..1 of its window. `affine_grid` takes several times as long."""
-        pitch = 1 / (radius * zooms * log_uniform(zooms, *self.zoom))
+        pitch = 1 / (radius * zooms * log_uniform(zooms, *_ZOOM))
         angle = uniform(zooms, 0, 2 * math.pi)
         cos, sin = pitch * angle.cos(), pitch * angle.sin()
         along_row, along_column = torch.cat([cos, sin], 3) * signs(zooms), torch.cat([-sin, cos], 3)

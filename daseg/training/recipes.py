@@ -19,7 +19,7 @@ from daseg.images.vessels import mean_width
 from daseg.inference.encoding import Encoding
 from daseg.inference.model import Prediction
 from daseg.inference.scale import LARGEST
-from daseg.training.augment import jitter_colours, move_as_in_paper, vary_camera, vary_contrast, with_flat_area
+from daseg.training.augment import jitter_colours, move_as_in_paper, vary_camera, vary_contrast
 from daseg.training.patches import Canvas, Patches, to_batch
 from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, trapezoid
 
@@ -40,6 +40,10 @@ class Recipe(Options):
     def patches(self) -> tuple[int, int]:
         """How many patches, of what side, a method trains on at each step."""
         return 4, 96
+
+    def sampler(self, canvases: Sequence[Canvas]) -> Patches:
+        """What a method draws those patches from."""
+        return Patches(canvases, self.patches[1])
 
     @abstractmethod
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
@@ -88,6 +92,9 @@ class Fast(Recipe):
     def patches(self) -> tuple[int, int]:
         return max(2, self.batch // 2), self.patch
 
+    def sampler(self, canvases: Sequence[Canvas]) -> Patches:
+        return Patches(canvases, self.patch, flat_areas=self.encoding)
+
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
         masks = ((example.photo.size, example.vessels) for example in examples.sample(8))
         sizes = [size * self.vessel_width / mean_width(mask) for size, mask in masks if mask.any()]
@@ -100,8 +107,8 @@ class Fast(Recipe):
         return Prediction(size=round(np.median(sizes)), encoding=self.encoding, search=max(sizes) > 1.2 * min(sizes))
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
-        patches = Patches(canvases, self.patch)
-        return lambda step: _favour_vessels(vary_camera(with_flat_area(patches.draw(self.batch), self.encoding)))
+        patches = self.sampler(canvases)
+        return lambda step: _favour_vessels(vary_camera(patches.draw(self.batch)))
 
     def schedule(self, network: Network, images: int) -> Schedule:
         steps = math.ceil(self.steps / len(network.stages))
