@@ -16,7 +16,8 @@ def seed_phase(seed: int, *phase: object) -> None:
     derived = derive_seed(seed, *phase)
     random.seed(derived)
     np.random.seed(derived)
-    # torch.manual_seed would queue a call per step for a GPU that may never start.
+    # torch.manual_seed would note its call stack, at each step, for every kind of GPU that has not started.
     torch.default_generator.manual_seed(derived)
-    if torch.cuda.is_initialized():
-        torch.cuda.manual_seed_all(derived)
+    if gpu := torch.accelerator.current_accelerator(check_available=True):
+        backend = torch.get_device_module(gpu)
+        (backend.manual_seed if gpu.type == "mps" else backend.manual_seed_all)(derived)
