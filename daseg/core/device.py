@@ -3,26 +3,56 @@
 import ctypes
 import os
 import platform
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 
 import torch
 
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.folding import FoldNarrowNorms
+from daseg.core.progress import say
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+_UNUSABLE = (RuntimeError, AssertionError, ImportError, torch.cuda.DeferredCudaCallError)
 
 
-def choose_device(name: str = "auto") -> torch.device:
+def choose_device(name: str = "auto", turn: int = 0) -> torch.device:
+    """A device that has just computed something. Processes that share a machine's GPUs each give their own `turn`."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return _gpu_if_usable(turn) if torch.cuda.is_available() else torch.device("cpu")
     try:
-        device = torch.device(name)
-        torch.empty(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise DasegError(f"Device '{name}' is not available here. Use --device auto, cpu or cuda:N.") from error
+        return _tried(torch.device(name), turn)
+    except _UNUSABLE as error:
+        raise DasegError(
+            f"Device '{name}' is not available here ({_first_sentence(error)}). Use --device auto, cpu or cuda:N."
+        ) from error
+
+
+@cache
+def _gpu_if_usable(turn: int) -> torch.device:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # torch has a paragraph on the same matter
+            return _tried(torch.device("cuda"), turn)
+    except _UNUSABLE as error:
+        say(f"Using the CPU, since this PyTorch cannot use the GPU ({_first_sentence(error)}).")
+        return torch.device("cpu")
+
+
+def _tried(device: torch.device, turn: int) -> torch.device:
+    if device.type == "cuda":
+        if device.index is None:
+            device = torch.device("cuda", turn % max(1, torch.cuda.device_count()))
+        torch.cuda.set_device(device)  # or whatever names no GPU would open the first one too
+    # Memory can be had on a GPU for which this build has no kernels.
+    torch.ones(1, device=device).add(1).item()
     return device
+
+
+def _first_sentence(error: Exception) -> str:
+    return re.split(r"\n|\. ", str(error).strip())[0].rstrip(".")
 
 
 def precision_of(device: torch.device) -> str:

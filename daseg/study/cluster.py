@@ -2,13 +2,15 @@
 
 import logging
 import os
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
 import torch
-from distributed import Client, Future, LocalCluster, as_completed, get_worker
+from distributed import Client, Future, LocalCluster, as_completed, get_client, get_worker
+from distributed.comm import get_address_host
 
 from daseg.core.device import choose_device
 from daseg.core.errors import DasegError, describe
@@ -32,14 +34,14 @@ def run_on_cluster(
 ) -> Iterator[tuple[Job, str | None]]:
     """Each job as it ends, with its error if it failed."""
     threads = None if scheduler else max(1, torch.get_num_threads() // workers)
-    with _client(workers, scheduler) as client:
+    with _client(workers, scheduler) as client, _held_lock(store) as held:
         if scheduler:
-            check_workers(client, jobs, store)
+            check_workers(client, jobs, store, held)
         futures: dict[str, Future] = {}
         for job in jobs:
             parents = {model.key for model in (job.parent, job.parent.plain)} if job.parent else set()
             waits_for = [futures[key] for key in parents if key in futures]
-            arguments = (job, store, device_name, threads, plan.origin(job), *waits_for)
+            arguments = (job, store, held, device_name, threads, plan.origin(job), *waits_for)
             # Source models first: each one unblocks many cells.
             futures[job.key] = client.submit(_work, *arguments, pure=False, priority=int(job.kind == "models"))
         by_future = {futures[job.key]: job for job in jobs}
@@ -80,23 +82,47 @@ def _client(workers: int, scheduler: str | None) -> Iterator[Client]:
         yield client
 
 
+@contextmanager
+def _held_lock(store: Store) -> Iterator[str]:
+    """A lock for workers to try. One that can take it would not be kept off a running job either."""
+    name = f"command-{uuid.uuid4().hex}"
+    lock = store.lock(name)
+    try:
+        with lock:
+            yield name
+    finally:
+        Path(lock.lock_file).unlink(missing_ok=True)
+
+
 def _work(
-    job: Job, store: Store, device_name: str, threads: int | None, origin: Origin, *parents: str | None
+    job: Job, store: Store, held: str, device_name: str, threads: int | None, origin: Origin, *parents: str | None
 ) -> str | None:
     if error := inherited(next(filter(None, parents), None)):
         return error
+    # A batch queue starts most workers after `check_workers` has run.
+    if fault := _lock_fault(store, held):
+        return _refusal(get_worker().address, fault)
     # The key names the precision, so every worker must use the one that was planned.
     os.environ["DASEG_PRECISION"] = job.study.precision
-    device = choose_device(device_name)
-    if threads:
-        torch.set_num_threads(threads)
-        if device.type == "cuda" and device.index is None:
-            device = torch.device("cuda", int(str(get_worker().name)) % torch.cuda.device_count())
+    if cores := threads or _cores_given():
+        torch.set_num_threads(cores)
+    device = choose_device(device_name, _turn_on_this_machine() if torch.cuda.device_count() > 1 else 0)
     with progress_hidden():
         return execute(job, store, device, origin)
 
 
-def check_workers(client: Client, jobs: Sequence[Job], store: Store) -> None:
+def _cores_given() -> int:
+    """Left to itself, torch would prefer the MKL_NUM_THREADS=1 that Dask's nanny sets."""
+    given = os.environ.get("OMP_NUM_THREADS", "")
+    return int(given) if given.isdecimal() else 0
+
+
+def _turn_on_this_machine() -> int:
+    own = get_worker().address
+    return sum(other < own and get_address_host(other) == get_address_host(own) for other in get_client().nthreads())
+
+
+def check_workers(client: Client, jobs: Sequence[Job], store: Store, held: str) -> None:
     """Name each worker that could not do these jobs, before any is sent."""
     try:
         client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
@@ -114,14 +140,15 @@ def check_workers(client: Client, jobs: Sequence[Job], store: Store) -> None:
     architectures = {job.study.architecture.name: job.study.architecture.code for job in jobs}
     methods = {method.name: method.code for job in jobs for method in job.methods}
     if able := [worker for worker in versions if worker not in faults]:
-        answers = client.run(
-            _what_is_lacking, architectures, methods, _files_needed(jobs, store), workers=able, on_error="return"
-        )
+        needs = (architectures, methods, _files_needed(jobs, store), store, held)
+        answers = client.run(_what_is_lacking, *needs, workers=able, on_error="return")
         faults |= {worker: describe(a) if isinstance(a, Exception) else a for worker, a in answers.items() if a}
     if faults:
-        raise DasegError(
-            " ".join(f"Worker {worker} cannot run this: {fault.rstrip('.')}." for worker, fault in faults.items())
-        )
+        raise DasegError(" ".join(_refusal(worker, fault) for worker, fault in faults.items()))
+
+
+def _refusal(worker: str, fault: str) -> str:
+    return f"Worker {worker} cannot run this: {fault.rstrip('.')}."
 
 
 def _files_needed(jobs: Sequence[Job], store: Store) -> list[Path]:
@@ -131,10 +158,19 @@ def _files_needed(jobs: Sequence[Job], store: Store) -> list[Path]:
     return sorted({store.root, *data, *(job.weights for job in jobs if isinstance(job, ModelJob) and job.weights)})
 
 
-def _what_is_lacking(architectures: dict[str, str], methods: dict[str, str], files: list[Path]) -> str:
+def _what_is_lacking(
+    architectures: dict[str, str], methods: dict[str, str], files: list[Path], store: Store, held: str
+) -> str:
     for registry, wanted in ((ARCHITECTURES, architectures), (METHODS, methods)):
         for name, code in wanted.items():
             if registry.code_fingerprint(name) != code:
                 return f"its code for the {registry.kind} '{name}' differs"
     missing = [path for path in files if not path.exists()]
-    return f"it cannot see {missing[0]}" if missing else ""
+    return f"it cannot see {missing[0]}" if missing else _lock_fault(store, held)
+
+
+def _lock_fault(store: Store, held: str) -> str:
+    try:
+        return "" if store.is_running(held) else f"it does not see this command's file locks in {store.root}"
+    except (OSError, NotImplementedError) as error:
+        return f"it cannot lock files in {store.root} ({describe(error)})"

@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 import torch
 from distributed import Client
+from filelock import FileLock
 
 from daseg.study import cluster
 from daseg.workspace.store import Store
@@ -71,6 +73,46 @@ def test_a_worker_with_another_version_is_named(run, scheduler, monkeypatch):
 def test_a_worker_that_cannot_see_the_data_is_named(run, scheduler, monkeypatch, tmp_path):
     monkeypatch.setattr(cluster, "_files_needed", lambda *_: [tmp_path / "unmounted"])
     assert "cannot see" in run("--scheduler", scheduler, status=1).err
+
+
+def test_a_worker_uses_the_cores_that_it_was_given(run, scheduler):
+    def give(cores):
+        """As a job script does, beside what Dask's nanny sets."""
+        with Client(scheduler) as client:
+            client.run(lambda: os.environ.update(OMP_NUM_THREADS=cores, MKL_NUM_THREADS="1"))
+
+    give("2")
+    try:
+        run("--scheduler", scheduler, "--set", "fast.steps=2", "--set", "fast.vessel_width=2.5", quick=False)
+    finally:
+        give("1")
+    assert {cell.provenance.threads for cell in Store().cells()} == {2}
+    assert not [*Store().root.glob("locks/command-*")]
+
+
+@pytest.fixture
+def local_locks(monkeypatch, tmp_path):
+    """As where each machine keeps its locks to itself."""
+    monkeypatch.setattr(Store, "lock", lambda _, name: FileLock(tmp_path / name))
+
+
+def test_a_worker_without_working_locks_is_named_before_work(run, scheduler, local_locks):
+    error = run("--scheduler", scheduler, status=1).err
+    assert error.count("Worker tcp://127.0.0.1") == 2 and "file locks" in error and "[1/" not in error
+
+
+def test_one_that_joins_later_does_no_job(run, scheduler, local_locks, monkeypatch):
+    monkeypatch.setattr(cluster, "check_workers", lambda *_: None)
+    assert "file locks" in run("--scheduler", scheduler, "--json", status=1).cell()["error"]
+    assert not Store().keys("models")
+
+
+def test_the_workers_of_each_machine_take_turns_at_its_gpus(monkeypatch):
+    turns = {"tcp://a:5": 0, "tcp://b:9": 1, "tcp://a:7": 1, "tcp://b:2": 0, "tcp://a:8": 2}
+    monkeypatch.setattr(cluster, "get_client", lambda: SimpleNamespace(nthreads=lambda: dict.fromkeys(turns, 1)))
+    for address, turn in turns.items():
+        monkeypatch.setattr(cluster, "get_worker", lambda address=address: SimpleNamespace(address=address))
+        assert cluster._turn_on_this_machine() == turn
 
 
 @posix
