@@ -23,10 +23,10 @@ from daseg.inference.alarms import sound_alarms
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
+from daseg.measures.alarms import Alarms
 from daseg.methods.chain import Link, adapt, check_chain
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
-from daseg.workspace.records import Alarms
 
 _SAMPLED = 32
 """Photographs read, so that the time does not grow with the folder."""

@@ -15,7 +15,7 @@ from daseg.inference.decisions import decide, vessel_map
 from daseg.inference.predictor import Predictor
 from daseg.inference.resampling import resampled_strips
 from daseg.inference.scale import doubt
-from daseg.workspace.records import PLAUSIBLE_FRACTION
+from daseg.measures.alarms import PLAUSIBLE_FRACTION
 
 _THUMBNAIL = 400
 _LEAST_CONFIDENCE = 0.5

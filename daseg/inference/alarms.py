@@ -8,8 +8,8 @@ from daseg.images.photo import Lazy, Photo
 from daseg.inference.decisions import decide
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
+from daseg.measures.alarms import Alarms
 from daseg.measures.confusion import Confusion
-from daseg.workspace.records import Alarms
 
 _IMAGES = 4
 

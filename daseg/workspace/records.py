@@ -7,14 +7,13 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from daseg.measures.alarms import Alarms
+
 RECORD_FORMAT = 1
 BASELINE = "source-only"
 ORACLE = "target-trained"
 EXTERNAL = "external"
 """In place of an architecture, for predictions that another tool made."""
-
-PLAUSIBLE_FRACTION = (0.01, 0.45)
-"""Of the FOV that vessels can cover, in photographs and angiograms alike."""
 
 
 class Component(BaseModel, frozen=True):
@@ -93,28 +92,6 @@ class Provenance(Origin):
         versions = {name: version(name) for name in ("daseg", "torch", "numpy", "pillow", "kornia")}
         versions["python"] = platform.python_version()
         return cls(**dict(origin), finished=time.time(), versions=versions, device=device, threads=threads)
-
-
-class Alarms(BaseModel):
-    fraction_before: float
-    """Of the FOV that the source model calls vessel."""
-    fraction_after: float
-    agreement: float
-    """Dice between the source model's vessels and the adapted model's."""
-
-    @property
-    def collapsed(self) -> bool:
-        low, high = PLAUSIBLE_FRACTION
-        if not low <= self.fraction_after <= high:
-            return True
-        # A source model that was itself lost is no yardstick.
-        trusted = 4 * low <= self.fraction_before <= high / 2
-        return trusted and (self.agreement < 0.25 or self.fraction_after < self.fraction_before / 3)
-
-    @property
-    def story(self) -> str:
-        shares = f"vessels cover {self.fraction_before:.1%} of the FOV before and {self.fraction_after:.1%} after"
-        return f"{shares}, with an agreement of {self.agreement:.2f}"
 
 
 class ScoredImage(BaseModel):
