@@ -9,7 +9,7 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.common import save
+from benchmarks.common import row_of, save
 from daseg.analysis.comparison import comparisons
 from daseg.reports.comparison_tables import tables_of
 from daseg.study.experiment_file import ExperimentFile
@@ -19,11 +19,6 @@ from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 EXPERIMENTS = Path(__file__).parent / "experiments"
-
-
-def row_of(flat: dict) -> dict:
-    """A key names a folder in one workspace, and means nothing outside it."""
-    return {name: value for name, value in flat.items() if name not in ("key", "error")}
 
 
 def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more: object) -> None:

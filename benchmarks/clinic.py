@@ -2,12 +2,10 @@
 
 python -m benchmarks.clinic accuracy    Dice on the test splits, and how well confidence ranks it
 python -m benchmarks.clinic tasks       Dice of the artery/vein and OCTA models on their test splits
-python -m benchmarks.clinic speed       time and peak memory; run it on a quiet machine
 python -m benchmarks.clinic memory      peak memory for 500 and for 5,000 photographs
 """
 
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,11 +16,9 @@ from scipy.stats import spearmanr
 import daseg
 from benchmarks.common import DASEG, Measured, measure, save
 from benchmarks.splits import train_and_test
-from daseg.datasets.catalog import Catalog
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.overlay import jpeg
-from daseg.images.photo import resize
 from daseg.inference.model import Model, Prediction, Settings, build_network
 from daseg.measures.confusion import Confusion
 
@@ -80,36 +76,6 @@ def _ranking(pairs: list[tuple[float, float]]) -> dict[str, float]:
 def _predict(*words: object) -> Measured:
     with tempfile.TemporaryDirectory() as masks:
         return measure(*DASEG, "predict", *words, "-o", masks)
-
-
-@app.command()
-def speed() -> None:
-    hrf = [record.image for record in Catalog().find("hrf").records]
-    one, eleven = _predict(hrf[0]), _predict(*hrf[:41:4])
-    each = (eleven.seconds - one.seconds) / 10
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        # In a process of its own: a child's peak memory starts from its parent's.
-        measure(sys.executable, "-m", "benchmarks.clinic", "enlarge", hrf[0], scratch / "huge.jpg")
-        huge = _predict(scratch / "huge.jpg")
-        adapt = measure(*DASEG, "adapt", hrf[0].parent, "-o", scratch / "clinic.safetensors")
-        demo = measure(*DASEG, "demo", "--workspace", scratch / "demo")
-    save(
-        "clinic-speed",
-        "clinic speed",
-        hrf_seconds=each,
-        start_seconds=one.seconds - each,
-        hrf_megabytes=eleven.peak_megabytes,
-        huge_seconds=huge.seconds,
-        huge_megabytes=huge.peak_megabytes,
-        adapt_seconds=adapt.seconds,
-        demo_seconds=demo.seconds,
-    )
-
-
-@app.command(hidden=True)
-def enlarge(source: Path, target: Path) -> None:
-    target.write_bytes(jpeg(resize(read_picture(source), (8160, 12240)), 12240))
 
 
 @app.command()

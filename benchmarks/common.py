@@ -9,9 +9,14 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from daseg.core.versions import RESULTS_VERSION
+
 ROOT = Path(__file__).parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
 DASEG = (sys.executable, "-m", "daseg")
+RELEASE = "9fe568d"
+"""The commit of release 0.1.0."""
+PRECISIONS = ("bfloat16", "float32")
 
 
 def machine() -> dict[str, Any]:
@@ -33,8 +38,18 @@ def machine() -> dict[str, Any]:
     }
 
 
+def row_of(flat: dict) -> dict:
+    """A cell's key names a folder in one workspace, and means nothing outside it."""
+    return {name: value for name, value in flat.items() if name not in ("key", "error")}
+
+
 def save(name: str, command: str, **results: Any) -> None:
-    document = {"command": f"python -m benchmarks.{command}", "machine": machine(), **results}
+    document = {
+        "command": f"python -m benchmarks.{command}",
+        "results_version": RESULTS_VERSION,
+        "machine": machine(),
+        **results,
+    }
     # A line for each row of a list keeps the files short and their diffs readable.
     fields = [
         f' "{key}": '
@@ -59,11 +74,11 @@ class Measured(NamedTuple):
     output: str
 
 
-def measure(*command: object, **environment: str) -> Measured:
+def measure(*command: object, cwd: Path = ROOT, **environment: str) -> Measured:
     """Wall time and peak memory of a command. Linux only, as it reads the kernel's account of the child."""
     started = time.perf_counter()
     with subprocess.Popen(
-        [*map(str, command)], stdout=subprocess.PIPE, text=True, env=os.environ | environment, cwd=ROOT
+        [*map(str, command)], stdout=subprocess.PIPE, text=True, env=os.environ | environment, cwd=cwd
     ) as child:
         output = child.stdout.read()
         _, status, usage = os.wait4(child.pid, 0)

@@ -11,7 +11,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common import save
-from benchmarks.speed_cases import samples, timed
+from benchmarks.splits import train_and_test
+from benchmarks.timing.piece import timed
 from daseg.core.device import keep_freed_memory
 from daseg.inference.model import Model, build_network, place
 from daseg.inference.predictor import Predictor
@@ -24,7 +25,7 @@ def main() -> None:
     keep_freed_memory()
     rows, drive = [], open_model("wnet-drive").settings
     with tempfile.TemporaryDirectory() as scratch:
-        photos = [sample.photo() for sample in samples("drive", 8, Path(scratch))]
+        photos = [sample.photo() for sample in train_and_test("drive")[0][:8]]
         for name in ARCHITECTURES:
             settings, file = drive.replace(architecture=name, architecture_options={}), Path(scratch, name)
             model = Model(place(build_network(settings), "cpu"), settings)

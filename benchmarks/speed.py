@@ -1,57 +1,36 @@
-"""daseg beside the plain way, interleaved, each in a process of its own. Run it on a quiet machine.
+"""Today's code beside release 0.1.0 and the plain way. Run it in a git checkout, on a quiet machine.
 
-python -m benchmarks.speed
+python -m benchmarks.speed [PART]...
 
-The baseline is the same network in float32, with the default memory layout and allocator, whole
-images, flips one at a time, and scikit-learn over all pixels. `portable` is daseg as it runs on a CPU
-without bfloat16.
+Each part takes both sides of its ratios itself, and has its own result file. Without a name, all parts run.
 """
 
-import json
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
-from statistics import median
+from typing import Annotated
 
 import typer
 
-from benchmarks.common import DASEG, measure, save
+from benchmarks.common import save
+from benchmarks.timing import commands, folders, pieces, studies
+from benchmarks.timing.versions import release
 
-CASES = {
-    "paper_step": ("baseline", "daseg", "portable"),
-    "fast_step": ("daseg", "portable"),
-    "predict": ("baseline", "daseg", "portable", "onnxruntime"),
-    "score": ("baseline", "daseg"),
+PARTS = {
+    "studies": partial(studies.measure_all, "bfloat16"),
+    "studies-float32": partial(studies.measure_all, "float32"),
+    "folders": folders.measure_all,
+    "pieces": pieces.measure_all,
+    "commands": commands.measure_all,
 }
 
 
-def spread(values: list[float]) -> dict[str, float]:
-    return {"median": median(values), "least": min(values), "most": max(values)}
-
-
-def run_case(case: str, way: str, *arguments: object) -> dict[str, float]:
-    environment = {"DASEG_PRECISION": "float32"} if way == "portable" else {}
-    result = measure(sys.executable, "-m", "benchmarks.speed_cases", case, way, *arguments, **environment)
-    return json.loads(result.output) | {"peak_megabytes": result.peak_megabytes}
-
-
-def main(rounds: int = 3) -> None:
-    rows = []
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(*DASEG, "export", "wnet-drive", "-o", Path(scratch, "model.onnx"))
-        for case, ways in CASES.items():
-            runs = [{way: run_case(case, way, scratch) for way in ways} for _ in range(rounds)]
-            for way in ways:
-                row = {"case": case, "way": way, "seconds": spread([run[way]["seconds"] for run in runs])}
-                if "baseline" in ways:
-                    row["speedup"] = spread([run["baseline"]["seconds"] / run[way]["seconds"] for run in runs])
-                rows.append(row | {"dice": runs[0][way].get("dice")})
-                print(rows[-1], flush=True)
-        memory = {str(count): run_case("score", "daseg", scratch, count)["peak_megabytes"] for count in (45, 450)}
-    starts = {
-        words: spread([measure(*DASEG, *words.split()).seconds for _ in range(7)]) for words in ("--help", "data list")
-    }
-    save("speed", f"speed --rounds {rounds}", rounds=rounds, cases=rows, scoring_megabytes=memory, start_seconds=starts)
+def main(parts: Annotated[list[str] | None, typer.Argument(help=", ".join(PARTS))] = None) -> None:
+    for name, part in [(name, PARTS[name]) for name in parts or PARTS]:
+        with tempfile.TemporaryDirectory() as scratch:
+            released = release(Path(scratch, "release"))
+            results = part(released, Path(scratch))
+            save(f"speed-{name}", f"speed {name}", released_kernel=released.has_kernel(), **results)
 
 
 if __name__ == "__main__":

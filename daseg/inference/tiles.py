@@ -14,8 +14,7 @@ def in_one_piece(forward: Callable[[Tensor], Tensor], images: Tensor, multiple: 
     """The sides are padded to a multiple of `multiple`, and the output is cut back."""
     height, width = images.shape[2:]
     right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
-    padded = F.pad(images, (0, right, 0, below)).contiguous(memory_format=torch.channels_last)
-    return forward(padded).narrow(2, 0, height).narrow(3, 0, width)
+    return forward(F.pad(images, (0, right, 0, below))).narrow(2, 0, height).narrow(3, 0, width)
 
 
 def _spans(length: int, tile: int, margin: int, multiple: int) -> Iterator[tuple[slice, slice]]:
@@ -33,7 +32,7 @@ def in_tiles(
     """Tiles overlap by the network's reach, so that the result is the whole image's, with no seam."""
     margin = math.ceil(reach / multiple) * multiple
     rows, columns = (list(_spans(length, tile, margin, multiple)) for length in images.shape[2:])
-    bands = []
+    images, bands = images.contiguous(memory_format=torch.channels_last), []
     for read_rows, kept_rows in rows:
         outputs = ((in_one_piece(forward, images[..., read_rows, read], multiple), kept) for read, kept in columns)
         bands.append(torch.cat([output[..., kept_rows, kept] for output, kept in outputs], 3))

@@ -1,0 +1,1 @@
+"""The parts of `benchmarks.speed`. Every timing has a process of its own."""
