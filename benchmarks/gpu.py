@@ -10,17 +10,17 @@ import typer
 
 from benchmarks.accuracy import record
 from daseg.study.request import Request
-from daseg.study.workbench import Workbench
+from daseg.study.runner import Runner
 
 
 def main(device: str = "cuda") -> None:
     with tempfile.TemporaryDirectory() as workspace:
-        bench = Workbench.open(workspace=workspace, device=device)
-        plan = bench.plan(Request(source="drive", targets="drive", recipe="paper", seeds=range(5)))
-        cells = bench.run(plan)
+        runner = Runner.open(workspace=workspace, device=device)
+        plan = runner.plan(Request(source="drive", targets="drive", recipe="paper", seeds=range(5)))
+        cells = runner.run(plan)
         # The first includes compiling.
-        seconds = [model.seconds["train"] for job in plan.cells if (model := bench.store.model_record(job.parent.key))]
-        record("gpu", "gpu", cells, bench.store, gpu=torch.cuda.get_device_name(device), training_seconds=seconds)
+        seconds = [model.seconds["train"] for job in plan.cells if (model := runner.store.model_record(job.parent.key))]
+        record("gpu", "gpu", cells, runner.store, gpu=torch.cuda.get_device_name(device), training_seconds=seconds)
 
 
 if __name__ == "__main__":

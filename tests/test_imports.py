@@ -29,6 +29,11 @@ def test_reading_results_needs_neither_torch_nor_scipy(run):
     assert imported_by("-c", "import daseg; daseg.compare(); daseg.load_results()") & HEAVY == {"pandas"}
 
 
+def test_scoring_another_tools_maps_needs_no_torch(run, phantom_folders):
+    imported = imported_by("-m", "daseg", "evaluate", phantom_folders["away"] / "labels", "--dataset", "away")
+    assert "daseg.evaluation.scoring" in imported and "torch" not in imported
+
+
 def test_predicting_loads_nothing_of_a_study(phantom_folders, model_file, tmp_path):
     call = "import sys, daseg; daseg.predict(sys.argv[1], sys.argv[2], model=sys.argv[3])"
     imported = imported_by("-c", call, phantom_folders["away"] / "images/01.png", tmp_path / "masks", model_file)

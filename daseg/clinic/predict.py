@@ -180,7 +180,9 @@ class _Run:
         thumbnails = [self._thumbnail(row) for row in ranked[:_PICTURED]]
         pictures = [embedded(path.read_bytes(), "image/jpeg") if path.exists() else "" for path in thumbnails]
         cards = zip(ranked, pictures, strict=False)
-        page = render("review.html", counts=_counts(rows), model=model_name, cards=cards, rest=ranked[_PICTURED:])
+        page = render(
+            "review.html", "daseg.clinic", counts=_counts(rows), model=model_name, cards=cards, rest=ranked[_PICTURED:]
+        )
         return Predicted(
             rows, self.folder.write_report("results", ".csv", table), self.folder.write_report("review", ".html", page)
         )

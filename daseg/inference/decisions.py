@@ -1,13 +1,15 @@
 """From probabilities (classes, H, W) to classes."""
 
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from torch import Tensor
 
 from daseg.core.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 
-Maps = TypeVar("Maps", np.ndarray, Tensor)
+if TYPE_CHECKING:
+    from torch import Tensor  # scoring another tool's maps needs no torch
+
+Maps = TypeVar("Maps", np.ndarray, "Tensor")
 
 
 def vessel_map(maps: Maps) -> Maps:

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 
-def render(page: str, package: str = "daseg.reports", **values: Any) -> bytes:
+def render(page: str, package: str, **values: Any) -> bytes:
     """A page from `package`'s templates, which may extend those here."""
     loader = ChoiceLoader([PackageLoader(package), PackageLoader("daseg.reports")])
     pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)

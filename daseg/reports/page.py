@@ -41,7 +41,7 @@ def write_report(cells: Sequence[Cell], store: Store, path: Path, revisit: Revis
     folder = path.with_name(f"{path.stem}-figures")
     studies = enumerate(comparisons(cells, store), 1)
     sections = [_section(study, store, revisit, folder / str(number)) for number, study in studies]
-    write_atomically(path, render("report.html", sections=sections, notice=notice))
+    write_atomically(path, render("report.html", "daseg.reports", sections=sections, notice=notice))
     return path
 
 
