@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -10,9 +11,11 @@ from scipy import ndimage
 
 from daseg.core.errors import DasegError
 from daseg.core.files import write_atomically
+from daseg.core.parallel import in_threads
 from daseg.core.progress import track
 from daseg.datasets.catalog import Found
 from daseg.datasets.loading import Sample
+from daseg.datasets.records import Record
 from daseg.images.overlay import png, prediction_overlay, shrunk
 from daseg.images.photo import resize_mask, spread
 
@@ -26,23 +29,26 @@ class Findings:
     sheet: Path | None = None
 
 
+class _Opened(NamedTuple):
+    notes: list[str]
+    fault: str = ""
+    fingerprint: str = ""
+    tile: Image.Image | None = None
+
+
 def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
     findings, tiles = Findings([*found.faults]), []
     first_with: dict[str, Path] = {}
-    drawn = spread(found.records, _MOST_TILES)
-    for record in track(found.records, found.name):
-        sample = Sample.of(record, found, cache)
-        others = [replace(sample, label=path) for path in record.labels.values() if path != sample.label]
-        try:
-            for each in (sample, *others):
-                inspection = each.inspect()
-                findings.notes += [f"{each.label} {note}." for note in inspection.notes]
-            if (twin := first_with.setdefault(inspection.fingerprint, record.image)) != record.image:
-                findings.notes.append(f"{record.image} is the same picture as {twin}.")
-            if record in drawn:
-                tiles.append(_tile(sample))
-        except DasegError as error:
-            findings.faults.append(str(error))
+    drawn = {record.id for record in spread(found.records, _MOST_TILES)}
+    results = in_threads(lambda record: _open(record, found, cache, record.id in drawn), found.records)
+    for record, opened in zip(found.records, track(results, found.name, len(found.records)), strict=True):
+        findings.notes += opened.notes
+        if opened.fault:
+            findings.faults.append(opened.fault)
+        elif (twin := first_with.setdefault(opened.fingerprint, record.image)) != record.image:
+            findings.notes.append(f"{record.image} is the same picture as {twin}.")
+        if opened.tile:
+            tiles.append(opened.tile)
     if found.dataset.count and len(found.records) != found.dataset.count:
         findings.notes.append(f"It has {len(found.records)} images; the published set has {found.dataset.count}.")
     if tiles:
@@ -52,6 +58,19 @@ def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
         write_atomically(sheet, png(page))
         findings.sheet = sheet
     return findings
+
+
+def _open(record: Record, found: Found, cache: Path | None, draw: bool) -> _Opened:
+    """With every observer's label."""
+    sample, notes = Sample.of(record, found, cache), []
+    others = [replace(sample, label=path) for path in record.labels.values() if path != sample.label]
+    try:
+        for each in (sample, *others):
+            inspection = each.inspect()
+            notes += [f"{each.label} {note}." for note in inspection.notes]
+        return _Opened(notes, fingerprint=inspection.fingerprint, tile=_tile(sample) if draw else None)
+    except DasegError as error:
+        return _Opened(notes, fault=str(error))
 
 
 def _tile(sample: Sample) -> Image.Image:

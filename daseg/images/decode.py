@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import threading
 import warnings
 from pathlib import Path
 
@@ -14,6 +15,10 @@ from daseg.core.errors import DasegError, describe
 from daseg.images.files import read_bytes
 
 MAX_MEGAPIXELS = 100
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limit above takes its place
+_WARNING_FILTERS = threading.Lock()
+"""They belong to the process, so one thread's `catch_warnings` would end another's."""
 
 
 def size_text(shape: tuple[int, ...]) -> str:
@@ -48,8 +53,7 @@ def _stored_pixels(data: bytes, name: str) -> np.ndarray:
             data = gzip.decompress(data)
         if data[128:132] == b"DICM":
             return _dicom_pixels(data)
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            return _pixels(data)
+        return _pixels(data)
     except Image.DecompressionBombError as error:
         raise DasegError(f"Cannot read {name}: it is over the limit of {MAX_MEGAPIXELS} megapixels.") from error
     except UnidentifiedImageError as error:
@@ -103,7 +107,7 @@ def _dicom_pixels(data: bytes) -> np.ndarray:
     except ImportError as error:
         raise DasegError("DICOM needs daseg's extra: pip install '.[dicom]'") from error
     # pydicom's warnings quote the values of faulty fields, which may be the patient's.
-    with warnings.catch_warnings(action="ignore"):
+    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
         dataset = pydicom.dcmread(io.BytesIO(data))
         _check_size(dataset.Columns, dataset.Rows)
         if int(dataset.get("NumberOfFrames") or 1) > 1:
