@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from PIL import Image, ImageDraw
 
 _SEARCH_SIZE = 512
 _SMALLEST_SHARE = 0.1
@@ -75,4 +76,6 @@ def _largest_region(mask: np.ndarray, narrowest: int) -> np.ndarray | None:
 
 def _hull(mask: np.ndarray) -> np.ndarray:
     outlines, _ = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), cv2.convexHull(np.concatenate(outlines)), [1]) > 0
+    picture = Image.new("1", mask.shape[::-1])  # OpenCV would also fill pixels just outside the hull
+    ImageDraw.Draw(picture).polygon(cv2.convexHull(np.concatenate(outlines)).ravel().tolist(), fill=1)
+    return np.asarray(picture)

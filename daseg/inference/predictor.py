@@ -23,7 +23,8 @@ from daseg.inference.resampling import resample
 from daseg.inference.scale import LARGEST, search_scale
 from daseg.inference.tiles import in_one_piece, in_tiles
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 Flips = tuple[tuple[int, ...], ...]
 
 FLIPS: Flips = ((), (2,), (3,), (2, 3))
