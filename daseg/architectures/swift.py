@@ -74,6 +74,9 @@ class SwiftNet(Network):
 class Swift(Architecture):
     """daseg's own residual U-Net, which works at half resolution and below."""
 
+    # More and smaller patches show it more variety for the same time.
+    recipe_defaults = {"fast": {"patch": 64, "batch": 16}}
+
     levels: int = Field(3, ge=1, le=5)
     """Resolutions, from a half downward."""
     width: int = Field(32, ge=2)

@@ -25,6 +25,9 @@ from daseg.training.schedules import Schedule, cosine_restarts, tenth_every, tra
 
 Draw = Callable[[int], Batch]
 
+_BLEND = (0.92, 1.08)
+"""Flips at two scales err less alike than at one, and cost no more."""
+
 
 class Recipe(Options):
     multiclass_defaults: ClassVar[dict[str, Any]] = {}
@@ -104,7 +107,8 @@ class Fast(Recipe):
 
     def prediction(self, sizes: Sequence[int]) -> Prediction:
         # Sources of several scales leave no one scale to predict at.
-        return Prediction(size=round(np.median(sizes)), encoding=self.encoding, search=max(sizes) > 1.2 * min(sizes))
+        search = max(sizes) > 1.2 * min(sizes)
+        return Prediction(size=round(np.median(sizes)), encoding=self.encoding, search=search, blend=_BLEND)
 
     def batches(self, canvases: Sequence[Canvas], seed: int) -> Draw:
         patches = self.sampler(canvases)
