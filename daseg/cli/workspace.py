@@ -11,7 +11,8 @@ from daseg.cli import options
 def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, max=65535)] = 5000) -> None:
     """Open the workspace's runs in MLflow, on 127.0.0.1."""
     from daseg.core.places import LOOPBACK
-    from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
+    from daseg.tracking.database import local_uri
+    from daseg.tracking.server import RUNS_PAGE, ui_command
     from daseg.tracking.tracker import Tracker
     from daseg.workspace.store import Store
 

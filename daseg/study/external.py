@@ -117,7 +117,7 @@ class ExternalEvaluation:
         cell = _stored_cell(
             self._predictions, self._target, self._found.dataset.task, self._protocol, self.store, command
         )
-        Tracker(self.store).sync()
+        Tracker(self.store, file_names=[] if self.name or self.observer else [cell.method]).sync([cell.key])
         return cell
 
     def all_protocols(self) -> list[Way]:

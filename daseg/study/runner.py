@@ -89,7 +89,7 @@ class Runner:
                 errors[job.key] = error
             else:
                 tracker.log_job(job.kind, job.key)
-        tracker.sync()
+        tracker.sync(job.key for job in with_parents(plan.cells))
         return _collect(plan, store, errors)
 
     def run_controls(self, cells: Sequence[Cell]) -> list[Cell]:

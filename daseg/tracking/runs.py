@@ -1,33 +1,43 @@
 """What each MLflow run holds."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from daseg.analysis.trials import Grid
+from daseg.core.hashing import make_key
 from daseg.workspace.records import Cell, JobRecord
-from daseg.workspace.store import Store
 
 
 @dataclass
 class Run:
+    key: str
     name: str
     params: dict[str, Any]
     metrics: dict[str, float]
     tags: dict[str, str]
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
-    artifacts: Path | None = None
+    files: list[Path] = field(default_factory=list)
+
+    @cached_property
+    def figures(self) -> str:
+        """A fingerprint of what was measured, apart from how long it took."""
+        return make_key(
+            {key: value for key, value in self.metrics.items() if not key.endswith("_seconds")}, self.curves
+        )
 
 
-def job_run(record: JobRecord, store: Store) -> Run:
+def job_run(record: JobRecord) -> Run:
     study = record.study
     params = _study_params(record) | {"seed": record.seed, "fold": record.fold, "threshold": record.threshold}
     metrics = {f"{phase}_seconds": seconds for phase, seconds in record.seconds.items()}
     tags = {"source_data": study.source_data, "kind": "source model"}
-    subject, folder = f"{study.architecture.name} on {study.source}", store.folder("models", record.key)
+    subject = f"{study.architecture.name} on {study.source}"
     if record.provenance:
-        tags |= {"command": record.provenance.command, "device": record.provenance.device}
+        tags |= {"command": record.provenance.command} if record.provenance.command else {}
+        tags |= {"device": record.provenance.device}
         tags |= {f"version.{package}": version for package, version in record.provenance.versions.items()}
     if isinstance(record, Cell):
         params |= {"target": record.target}
@@ -39,8 +49,9 @@ def job_run(record: JobRecord, store: Store) -> Run:
             "status": record.status,
             "oracle": str(record.oracle),
         }
-        subject, folder = record.target, store.folder("cells", record.key)
-    return Run(f"{record.method_label}: {subject}, seed {record.seed}", params, metrics, tags, record.curves, folder)
+        subject = record.target
+    name = f"{record.method_label}: {subject}, seed {record.seed}"
+    return Run(record.key, name, params, metrics, tags, record.curves)
 
 
 def summary_run(grid: Grid, method: str) -> Run:
@@ -59,6 +70,7 @@ def summary_run(grid: Grid, method: str) -> Run:
     seeds, targets = sorted({trial.first.seed for trial in trials}), sorted(grid.trials[method].keys() - grid.own)
     status = "collapsed" if any(trial.status == "collapsed" for trial in trials) else "ok"
     return Run(
+        make_key(grid.study.identity, sorted(cell.key for trial in trials for cell in trial.cells)),
         f"{method}: summary, {grid.study.architecture.name} from {grid.study.source}",
         _study_params(sample) | {"seeds": seeds, "targets": ",".join(targets)},
         metrics,

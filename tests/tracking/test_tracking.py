@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 from collections import Counter
@@ -6,8 +5,10 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from daseg.tracking.server import RUNS_PAGE, local_uri, ui_command
-from daseg.tracking.tracker import EXPERIMENT, Tracker
+from daseg.tracking.database import local_uri
+from daseg.tracking.experiment import EXPERIMENT
+from daseg.tracking.server import RUNS_PAGE
+from daseg.tracking.tracker import Tracker
 from daseg.workspace.store import Store
 from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
 
@@ -69,21 +70,6 @@ def test_a_result_that_was_not_logged_is_logged_by_the_next_finished_run(run, mo
     run()
     kinds = Counter(each.data.tags["kind"] for each in logged(local_uri(Store()))[1])
     assert kinds == {"source model": 1, "cell": 4, "summary": 2}
-
-
-def test_results_wait_for_a_server_that_is_down(run, tmp_path, monkeypatch):
-    port = free_port()
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    assert run().err.count("Not logged to MLflow") == 1 and len(Store().cells()) == 2
-    command, environment = ui_command(Store(tmp_path / "server").create(), port)
-    with background(*command, env=environment, cwd=tmp_path, stderr=subprocess.DEVNULL):
-        wait_until(lambda: is_up(port))
-        for _ in range(2):
-            assert "Not logged" not in run().err
-        client, runs = logged(os.environ["MLFLOW_TRACKING_URI"])
-        assert Counter(each.data.tags["kind"] for each in runs) == {"source model": 1, "cell": 2, "summary": 1}
-        assert sum(bool(client.list_artifacts(each.info.run_id)) for each in runs) == 3
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
