@@ -48,6 +48,7 @@ def shrunk(pixels: np.ndarray, side: int) -> Image.Image:
 def png(picture: np.ndarray | Image.Image) -> bytes:
     """Grey of 8 or 16 bits, or RGB. OpenCV writes a mask in a third of the time that Pillow's quickest level takes."""
     pixels = np.asarray(picture)
+    pixels = pixels * np.uint8(255) if pixels.dtype == bool else pixels
     return cv2.imencode(".png", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels)[1].tobytes()
 
 
