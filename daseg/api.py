@@ -18,8 +18,8 @@ Names = str | Sequence[str]
 Place = str | Path
 
 
-def _paths(inputs: Place | Sequence[Place]) -> list[Path]:
-    return [Path(each) for each in ([inputs] if isinstance(inputs, str | Path) else inputs)]
+def _places(inputs: Place | Sequence[Place]) -> list[Place]:
+    return [inputs] if isinstance(inputs, str | Path) else [*inputs]
 
 
 def _frame(rows: Iterable[Any]) -> pd.DataFrame:
@@ -123,9 +123,7 @@ def predict(
     from daseg.clinic.predict import predict_folder
     from daseg.clinic.segment import Extras
 
-    outcome = predict_folder(
-        _paths(inputs), Path(output), model, Extras(probabilities, overlays, stages), flips, device
-    )
+    outcome = predict_folder(_places(inputs), output, model, Extras(probabilities, overlays, stages), flips, device)
     return _frame(outcome.rows)
 
 
@@ -144,9 +142,7 @@ def adapt(
     """`daseg adapt`: returns the adapted model's file."""
     from daseg.clinic.adapt import adapt_to_folder
 
-    adapt_to_folder(
-        _paths(inputs), Path(output), model, method, Path(labels) if labels else None, set or {}, seed, force, device
-    )
+    adapt_to_folder(_places(inputs), output, model, method, labels, set or {}, seed, force, device)
     return Path(output)
 
 
@@ -154,5 +150,5 @@ def export(output: Place, *, model: Place = DEFAULT_MODEL, force: bool = False) 
     """`daseg export`: returns the ONNX file."""
     from daseg.clinic.export import export_onnx
 
-    export_onnx(model, Path(output), force)
+    export_onnx(model, output, force)
     return Path(output)

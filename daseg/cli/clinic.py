@@ -1,20 +1,24 @@
 """Commands for a folder of photographs."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from daseg.cli import options
 from daseg.clinic import DEFAULT_METHOD, DEFAULT_MODEL
+from daseg.core.errors import DasegError
 
-Inputs = Annotated[list[Path], Argument(help="Photographs, or folders of them.")]
+# Paths are taken as text, since an empty one would otherwise arrive as the current folder.
+Inputs = Annotated[list[str], Argument(help="Photographs, or folders of them.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
+_HOLDS_PICTURES = "That page holds pictures of the photographs. Delete it before you hand on what should have none."
 
 
 def predict(
     inputs: Inputs,
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the masks, the CSV and the review page.")],
+    output: Annotated[
+        str, Option("--output", "-o", metavar="PATH", help="The folder for the masks, the CSV and the review page.")
+    ],
     model: options.ModelName = DEFAULT_MODEL,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Also write NAME.probability.png, and an artery/vein model's two maps.")
@@ -34,17 +38,20 @@ def predict(
     outcome = predict_folder(inputs, output, model, Extras(probabilities, overlays, stages), flips, device)
     for row in outcome.failed:
         say(f"Error: {row.note}")
-    print(f"{outcome.counts()}\nTable: {outcome.table}\nReview: {outcome.page}")
+    print(f"{outcome.summary()}\nTable: {outcome.table}\nReview: {outcome.page}\n{_HOLDS_PICTURES}")
     raise Exit(int(bool(outcome.failed)))
 
 
 def adapt(
     inputs: Inputs,
-    output: Annotated[Path, Option("--output", "-o", help="The adapted model, a .safetensors file.")],
+    output: Annotated[str, Option("--output", "-o", metavar="PATH", help="The adapted model, a .safetensors file.")],
     model: options.ModelName = DEFAULT_MODEL,
     method: Annotated[str, Option(help="Any method or chain that needs no source images.")] = DEFAULT_METHOD,
     labels: Annotated[
-        Path | None, Option(help="A folder of vessel labels for some of the photographs, which finetune learns from.")
+        str | None,
+        Option(
+            metavar="PATH", help="A folder of vessel labels for some of the photographs, which finetune learns from."
+        ),
     ] = None,
     settings: options.Set = None,
     seed: Annotated[int, Option(min=0)] = 0,
@@ -56,12 +63,13 @@ def adapt(
 
     adaptation = adapt_to_folder(inputs, output, model, method, labels, settings or (), seed, force, device)
     adaptation.table.show()
-    print(f"Model: {output}\nBefore and after: {adaptation.page}")
+    print(f"Model: {output}\nBefore and after: {adaptation.page}\n{_HOLDS_PICTURES}")
     raise Exit(int(bool(adaptation.unreadable)))
 
 
 def export(
-    output: Annotated[Path, Option("--output", "-o", help="The .onnx file.")],
+    context: Context,
+    output: Annotated[str, Option("--output", "-o", metavar="PATH", help="The .onnx file.")],
     source: Annotated[str | None, Argument(metavar="[MODEL]", help="The same as --model.")] = None,
     model: options.ModelName = DEFAULT_MODEL,
     force: Force = False,
@@ -69,4 +77,7 @@ def export(
     """Write a model as one ONNX file, checked against PyTorch."""
     from daseg.clinic.export import export_onnx
 
-    print(f"{output}: within {export_onnx(source or model, output, force):.0e} of PyTorch's probabilities.")
+    if source not in (None, model) and getattr(context.get_parameter_source("model"), "name", "") == "COMMANDLINE":
+        raise DasegError(f"Two models are named: '{source}', and --model '{model}'. Give one.")
+    difference = export_onnx(model if source is None else source, output, force)
+    print(f"{output}: within {difference:.0e} of PyTorch's probabilities.")

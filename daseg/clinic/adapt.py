@@ -1,35 +1,43 @@
 """Adapt a model to a folder of photographs, and show what changed."""
 
-from collections.abc import Callable, Mapping, Sequence
+import random
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from daseg.clinic.inputs import find_photographs, refuse_to_replace
-from daseg.clinic.predict import for_folders
-from daseg.clinic.segment import Segmentation
+import numpy as np
+
+from daseg.clinic.doubts import doubts
+from daseg.clinic.inputs import find_photographs
+from daseg.clinic.paths import Place, check_output_file, given_path
+from daseg.clinic.segment import Segmentation, for_folders, thumbnail, to_photo
 from daseg.core.device import choose_device, keep_freed_memory
-from daseg.core.errors import DasegError
+from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
 from daseg.core.overrides import Overrides, parse_overrides, refuse_other_owners
+from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
 from daseg.core.registry import METHODS
 from daseg.datasets.folder import match_partners
 from daseg.datasets.loading import Sample, examples
-from daseg.images.photo import Lazy, PackedPhoto, Photo, spread
-from daseg.inference.alarms import sound_alarms
+from daseg.images.decode import decode
+from daseg.images.files import read_bytes
+from daseg.images.photo import Lazy, PackedPhoto
+from daseg.inference.alarms import alarms_between
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
-from daseg.measures.alarms import Alarms
+from daseg.measures.alarms import PLAUSIBLE_FRACTION, Alarms
+from daseg.methods.auto import AutoFree
 from daseg.methods.chain import Link, adapt, check_chain
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
 
 _SAMPLED = 32
-"""Photographs read, so that the time does not grow with the folder."""
+"""Photographs screened, so that the time does not grow with the folder."""
 _SHOWN = 6
 _USES_LABELS = "finetune"
 """Ends a chain that was given labels, and has no use for them otherwise."""
@@ -42,38 +50,66 @@ class Adaptation:
     unreadable: list[str]
 
 
+class _Screened(NamedTuple):
+    packed: PackedPhoto
+    size: int
+    """The scale that the unadapted model chose."""
+    doubts: list[str]
+
+
+class _Look(NamedTuple):
+    """What one model makes of one photograph."""
+
+    vessels: np.ndarray
+    """Of the pixels inside the FOV."""
+    confidence: float
+    thumbnail: bytes
+
+
 def adapt_to_folder(
-    inputs: Sequence[Path],
-    output: Path,
-    model_name: str | Path,
+    inputs: Sequence[Place],
+    output: Place,
+    model_name: Place,
     method: str,
-    labels: Path | None = None,
+    labels: Place | None = None,
     overrides: Sequence[str] | Mapping[str, Any] = (),
     seed: int = 0,
     force: bool = False,
     device: str = "auto",
 ) -> Adaptation:
+    output, labels = given_path(output, "-o"), None if labels is None else given_path(labels, "--labels")
+    check_output_file(output, ".safetensors", force)
     page = output.with_name(f"{output.name}.html")
-    refuse_to_replace(output, ".safetensors", force)
-    refuse_to_replace(page, ".html", force)
-    photographs = find_photographs(inputs, ignored=labels)
+    check_output_file(page, ".html", force)
+    photographs = find_photographs([given_path(each, "the photographs") for each in inputs], labels).paths
     original = open_model(model_name, choose_device(device))
     # `predict` searches each photograph's scale, so the model is adapted at those scales too.
     before = original.with_prediction(search=True, square=False)
     chain = _chain(method, parse_overrides(overrides), before, has_labels=labels is not None)
-    labelled = _labelled(photographs, labels, before) if labels else []
     keep_freed_memory()
-    photos, unreadable = _retinas(photographs, before)
-    target = Lazy(partial(PackedPhoto.unpack, packed) for packed in photos.values())
+    labelled, seen = _labelled(photographs, labels, before) if labels else ([], [])
+    photos, unreadable = _retinas(photographs, [sample.id for sample in labelled], before, seed)
+    target = Lazy(partial(PackedPhoto.unpack, each.packed) for each in photos.values())
     after, _ = adapt(chain, before, seed, None, target, examples(labelled))
-    after = after.with_settings(seen=(*after.settings.seen, *(sample.inspect().fingerprint for sample in labelled)))
-    alarms = sound_alarms(before, after, target)
-    if alarms.collapsed:
+    after = after.with_settings(seen=(*after.settings.seen, *seen))
+    shown = dict([*photos.items()][:_SHOWN])
+    old = _looks(before, [(each.packed, each.size) for each in shown.values()])
+    new = _looks(after, [(each.packed, None) for each in shown.values()])
+    alarms = alarms_between([look.vessels for look in old], [look.vessels for look in new])
+    low, high = PLAUSIBLE_FRACTION
+    # Labels may rightly teach the model to find something quite else.
+    if alarms.collapsed and not (labelled and low <= alarms.fraction_after <= high):
         raise DasegError(f"The adapted model collapsed ({alarms.story}), so it was not saved. Try another --method.")
     after.save(output)
-    shown = {name: photos[name].unpack for name in spread([*photos], _SHOWN)}
-    title = f"{model_name} adapted by {'+'.join(link.name for link in chain)}"
-    return Adaptation(_show(before, after, shown, alarms, title, page), page, unreadable)
+    used = f"Adapted to {len({*photos, *(sample.id for sample in labelled)})} of {len(photographs)} photographs"
+    used += f", with the labels of {len(labelled)}." if labelled else "."
+    table = _table(
+        f"{Path(model_name).name} adapted by {'+'.join(link.name for link in chain)}", old, new, alarms, used
+    )
+    pictures = ([embedded(look.thumbnail, "image/jpeg") for look in looks] for looks in (old, new))
+    pairs = zip(shown, *pictures, strict=True)
+    write_atomically(page, render("adapted.html", "daseg.clinic", table=table, pairs=pairs))
+    return Adaptation(table, page, unreadable)
 
 
 def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) -> list[Link]:
@@ -82,59 +118,85 @@ def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) ->
         names.append(_USES_LABELS)
     refuse_other_owners(overrides, names)
     chain = [Link(name, METHODS.load(name).configure(name, overrides.get(name, {}))) for name in names]
+    if fixed := [link.name for link in chain if isinstance(link.method, AutoFree) and not link.method.search]:
+        raise DasegError(f"{fixed[0]}.search cannot be turned off here: `predict` searches each photograph's scale.")
     check_chain(chain, model.network, model.settings.architecture, model.task, has_source=False, has_labels=has_labels)
     return chain
 
 
-def _sample(name: str, image: Path, label: Path | None, model: Model) -> Sample:
-    return Sample(name, name, image, label, None, model.task, model.task.whole_frame)
-
-
-def _labelled(photographs: dict[str, Path], folder: Path, model: Model) -> list[Sample]:
+def _labelled(photographs: dict[str, Path], folder: Path, model: Model) -> tuple[list[Sample], list[str]]:
+    """Every photograph that has a label in `folder`, and the fingerprint of each."""
     if not folder.is_dir():
         raise DasegError(f"The folder {folder} does not exist.")
     matched, strays = match_partners(photographs, folder)
     if not matched:
         raise DasegError(f"No file in {folder} is named after a photograph.")
-    samples = [_sample(name, photographs[name], label, model) for name, label in spread([*matched.items()], _SAMPLED)]
-    notes = [f"{path} has no photograph." for path in strays]
-    for note in notes + [f"{sample.label} {note}." for sample in samples for note in sample.inspect().notes]:
-        say(note)
-    return samples
+    for path in strays:
+        say(f"{path} has no photograph.")
+    task, fingerprints = model.task, []
+    samples = [
+        Sample(name, name, photographs[name], path, None, task, task.whole_frame) for name, path in matched.items()
+    ]
+    for sample, inspection in zip(samples, in_threads(Sample.inspect, samples), strict=True):
+        fingerprints.append(inspection.fingerprint)
+        for note in inspection.notes:
+            say(f"{sample.label} {note}.")
+    return samples, fingerprints
 
 
-def _retinas(photographs: dict[str, Path], model: Model) -> tuple[dict[str, PackedPhoto], list[str]]:
-    """A sample of the folder, less what cannot be read or is no retina."""
-    predictor, kept, unreadable = Predictor(for_folders(model)), {}, []
-    for name, path in track(spread([*photographs.items()], _SAMPLED), "reading"):
-        try:
-            packed = _sample(name, path, None, model).packed()
-        except DasegError as error:
-            unreadable.append(str(error))
-            say(f"Error: {error}")
-            continue
-        if doubts := Segmentation.of(packed.unpack(), predictor).doubts():
-            say(f"{path} is left out, as no retina: {doubts[0]}.")
+def _retinas(
+    photographs: dict[str, Path], labelled: Collection[str], model: Model, seed: int
+) -> tuple[dict[str, _Screened], list[str]]:
+    """A random sample of the folder, less what cannot be read or is no retina. A labelled photograph is one."""
+    # It stays in random order, since methods take every second or third of it.
+    names = random.Random(seed).sample([*photographs], min(_SAMPLED, len(photographs)))
+    if labelled and not {*names} & {*labelled}:
+        names[-1] = next(iter(labelled))  # so that one is left if all the others are flagged
+    outcomes = Predictor(for_folders(model)).map(_screen, [photographs[name] for name in names])
+    kept, unreadable = {}, []
+    for name, outcome in zip(names, track(outcomes, "reading", len(names)), strict=True):
+        if isinstance(outcome, str):
+            unreadable.append(outcome)
+            say(f"Error: {outcome}")
+        elif outcome.doubts and name not in labelled:
+            say(f"{photographs[name]} is left out, as no retina: {outcome.doubts[0]}.")
         else:
-            kept[name] = packed
+            kept[name] = outcome
     if not kept:
-        raise DasegError("None of the pictures could be read as a retina, so there is nothing to adapt to.")
+        raise DasegError(
+            "None of the pictures could be read as a retina, so there is nothing to adapt to. "
+            "If they are retinas, give a few --labels."
+        )
     return kept, unreadable
 
 
-def _show(
-    before: Model, after: Model, photos: Mapping[str, Callable[[], Photo]], alarms: Alarms, title: str, page: Path
-) -> Table:
-    predictors, pairs, confidences = [Predictor(for_folders(model)) for model in (before, after)], [], []
-    for name, load in photos.items():
-        results = [Segmentation.of(load(), predictor) for predictor in predictors]
-        pairs.append((name, *(embedded(result.thumbnail(), "image/jpeg") for result in results)))
-        confidences.append([result.confidence for result in results])
+def _screen(predictor: Predictor, path: Path) -> _Screened | str:
+    """Or why it cannot be read."""
+    try:
+        data = read_bytes(path)
+        picture = decode(data, str(path))
+        photo = to_photo(picture, predictor.task)
+        result = Segmentation.of(photo, predictor)
+        return _Screened(PackedPhoto(data, np.packbits(photo.uncrop(photo.fov))), result.size, doubts(result, picture))
+    except Exception as error:  # running out of memory, too
+        return str(error) if isinstance(error, DasegError) else f"{path}: {describe(error)}"
+
+
+def _looks(model: Model, photos: Sequence[tuple[PackedPhoto, int | None]]) -> list[_Look]:
+    """Each photograph comes with its scale, where that is known."""
+
+    def look(predictor: Predictor, item: tuple[PackedPhoto, int | None]) -> _Look:
+        photo = item[0].unpack()
+        result = Segmentation.of(photo, predictor, item[1])
+        return _Look(result.native_classes[photo.fov] > 0, result.confidence, thumbnail(photo, result.mask))
+
+    return [*Predictor(for_folders(model)).map(look, photos)]
+
+
+def _table(title: str, old: Sequence[_Look], new: Sequence[_Look], alarms: Alarms, used: str) -> Table:
     rows = [
         ["vessel density", f"{alarms.fraction_before:.1%}", f"{alarms.fraction_after:.1%}"],
-        ["confidence", *(f"{fmean(column):.2f}" for column in zip(*confidences, strict=True))],
+        ["confidence", *(f"{fmean(look.confidence for look in looks):.2f}" for looks in (old, new))],
     ]
-    notes = [f"The two agree with a Dice of {alarms.agreement:.2f}. These figures are no measure of accuracy."]
-    table = Table(title, ["", "before", "after"], rows, notes)
-    write_atomically(page, render("adapted.html", "daseg.clinic", table=table, pairs=pairs))
-    return table
+    agreement = f"The two agree with a Dice of {alarms.agreement:.2f}. These figures are no measure of accuracy."
+    return Table(title, ["", "before", "after"], rows, [used, agreement])

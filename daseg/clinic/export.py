@@ -3,13 +3,12 @@
 import json
 import logging
 import warnings
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from daseg.clinic.inputs import refuse_to_replace
+from daseg.clinic.paths import Place, check_output_file, given_path
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
 from daseg.datasets.phantoms import make_phantom
@@ -26,8 +25,9 @@ _ZOOM = 0.5
 """Of the pictures that the export is checked on."""
 _PREPROCESSING = (
     "Crop to the FOV's bounding box, or keep the whole frame if whole_frame is true. Resize bilinearly so that its "
-    "longer side is the working size. Set pixels outside the FOV to 0. Feed RGB as float32 in 0..1, shaped "
-    "(1, 3, H, W). Resize the output back, then apply the threshold, or with several classes take the likeliest."
+    "longer side is the working size. Set pixels outside the FOV to 0, and keep those inside above 0. Feed RGB as "
+    "float32 in 0..1, shaped (1, 3, H, W). Resize the output back, then apply the threshold, or with several classes "
+    "add half of uncertain to artery and to vein, and take the likeliest of those two and background."
 )
 
 
@@ -45,9 +45,10 @@ class Standalone(nn.Module):
         return maps if zoom is None else trimmed(maps, self.model.settings.trim_at(zoom))
 
 
-def export_onnx(model_name: str | Path, output: Path, force: bool = False) -> float:
+def export_onnx(model_name: Place, output: Place, force: bool = False) -> float:
     """Returns the largest difference from PyTorch's probabilities."""
-    refuse_to_replace(output, ".onnx", force)
+    output = given_path(output, "-o")
+    check_output_file(output, ".onnx", force)
     model = open_model(model_name)
     if model.prediction.colour_reference:
         raise DasegError(

@@ -2,47 +2,71 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from daseg.clinic.outputs import OWN_FOLDER, OutputFolder
+from daseg.clinic.paths import real
 from daseg.core.errors import DasegError
-from daseg.core.tasks import Task
 from daseg.datasets.folder import by_name
-from daseg.images.decode import decode
-from daseg.images.files import pictures_under
-from daseg.images.photo import Photo
-
-OWN_FOLDER = ".daseg"
-"""Marks a folder of daseg's outputs, which are never taken for photographs."""
+from daseg.images.decode import read_picture
+from daseg.images.files import Contents, contents_of, read_bytes
 
 
-def find_photographs(inputs: Sequence[Path], ignored: Path | None = None) -> dict[str, Path]:
+class Photographs(NamedTuple):
+    paths: dict[str, Path]
     """By a name that mirrors its subfolders, has no suffix, and is unique even where case does not count."""
+    others: list[Path]
+    """The files beside them that are no pictures."""
+
+
+def find_photographs(inputs: Sequence[Path], labels: Path | None = None) -> Photographs:
+    """Every picture in `inputs`, but for daseg's own outputs and what is in the folder `labels`."""
+    if not inputs:
+        raise DasegError("Give at least one photograph, or a folder of them.")
     if missing := next((path for path in inputs if not path.exists()), None):
         raise DasegError(f"{missing} does not exist.")
     inputs = [*dict.fromkeys(Path(os.path.abspath(path)) for path in inputs)]
-    files: dict[Path, None] = {}
-    for given in inputs:
-        found = [given] if given.is_file() else [*pictures_under(given)]
-        inner = {folder for path in found for folder in path.parents if given in folder.parents}
-        skipped = [f for f in inner if (f / OWN_FOLDER).is_dir() or (ignored and f.resolve() == ignored.resolve())]
-        files |= dict.fromkeys(path for path in found if not any(map(path.is_relative_to, skipped)))
-    if not files:
+    try:
+        root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
+    except ValueError as error:
+        raise DasegError("The photographs are on different drives. Give those of one drive at a time.") from error
+    found = [Contents([given], []) if given.is_file() else _without_outputs(given) for given in inputs]
+    pictures = [*dict.fromkeys(path for each in found for path in each.pictures)]
+    if labels:
+        if any(real(given).is_relative_to(real(labels)) for given in inputs):
+            raise DasegError(f"{labels} holds the photographs themselves. Give the labels a folder of their own.")
+        pictures = [path for path in pictures if not real(path.parent).is_relative_to(real(labels))]
+    if not pictures:
         raise DasegError(
             f"There are no pictures in {', '.join(map(str, inputs))}. daseg reads JPEG, PNG, TIFF, DICOM and more."
         )
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in inputs]))
-    return by_name(root, [*files])
+    return Photographs(by_name(root, pictures), [*dict.fromkeys(path for each in found for path in each.others)])
 
 
-def to_photo(data: bytes, path: Path, task: Task) -> Photo:
-    pixels = decode(data, str(path))
-    return Photo.crop(pixels, np.ones(pixels.shape[:2], bool) if task.whole_frame else None)
+def _without_outputs(given: Path) -> Contents:
+    @cache
+    def output_folders(folder: Path) -> list[OutputFolder]:
+        above = output_folders(folder.parent) if folder != given else []
+        return [*above, OutputFolder(folder)] if (folder / OWN_FOLDER).is_dir() else above
+
+    def is_output(path: Path) -> bool:
+        for folder in output_folders(path.parent):
+            file = path.relative_to(folder.root).as_posix()
+            if (owner := folder.owner_of(file)) and (owner.wrote(file, read_bytes(path)) or not _is_shaded(path)):
+                return True
+        return False
+
+    return Contents(*([path for path in paths if not is_output(path)] for paths in contents_of(given)))
 
 
-def refuse_to_replace(path: Path, suffix: str, force: bool) -> None:
-    if path.suffix.lower() != suffix:
-        raise DasegError(f"The output's name must end in {suffix}, not be '{path.name}'.")
-    if path.exists() and not force:
-        raise DasegError(f"{path} exists. Choose another name, or pass --force.")
+def _is_shaded(path: Path) -> bool:
+    """Tells a photograph that was saved under a mask's name from a mask that was corrected."""
+    try:
+        pixels = read_picture(path)
+    except DasegError:
+        return False
+    return bool(np.mean((pixels > 15) & (pixels < 240)) > 0.2)

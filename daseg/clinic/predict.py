@@ -1,6 +1,7 @@
 """Masks, a table and a review page for a folder of photographs."""
 
-from collections import Counter
+import errno
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -8,43 +9,36 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from filelock import FileLock, Timeout
 
-from daseg.clinic.inputs import OWN_FOLDER, find_photographs, to_photo
-from daseg.clinic.outputs import Finished, OutputFolder
-from daseg.clinic.segment import Extras, Segmentation, output_files
+from daseg.clinic.doubts import doubts
+from daseg.clinic.inputs import find_photographs
+from daseg.clinic.outputs import Entry, FileState, OutputFolder
+from daseg.clinic.paths import Place, given_path, real
+from daseg.clinic.review import FAILED, NOT_RETINA, OK, Card, PhotoRow, Review, count_statuses
+from daseg.clinic.segment import Extras, Segmentation, for_folders, output_files, thumbnail, to_photo
 from daseg.core.device import choose_device, keep_freed_memory
 from daseg.core.errors import DasegError, describe
-from daseg.core.files import write_atomically
 from daseg.core.hashing import digest, make_key
 from daseg.core.progress import track
 from daseg.core.versions import RESULTS_VERSION
+from daseg.images.decode import decode, read_picture
 from daseg.images.files import read_bytes
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import model_path, open_model
-from daseg.reports.html import embedded, render
-from daseg.reports.table import as_csv
+from daseg.measures.confusion import Confusion
 
-OK, NOT_RETINA, FAILED = "ok", "not-retina", "failed"
-_PICTURED = 100
-"""Photographs shown on the review page; the rest are listed."""
-
-
-@dataclass
-class PhotoRow:
-    file: str
-    status: str
-    vessel_density: float | None = None
-    scale: int | None = None
-    confidence: float | None = None
-    mask: str = ""
-    note: str = ""
+_SAME_EYE = 0.4
+"""The Dice between two models' masks of one photograph is far above this, and between two eyes' far below."""
 
 
 @dataclass
 class Predicted:
     rows: list[PhotoRow]
+    earlier: list[PhotoRow]
+    """The masks in the folder whose photographs are not among this run's."""
+    others: list[Path]
+    """The files that are no pictures."""
     table: Path
     page: Path
 
@@ -52,137 +46,223 @@ class Predicted:
     def failed(self) -> list[PhotoRow]:
         return [row for row in self.rows if row.status == FAILED]
 
-    def counts(self) -> str:
-        return _counts(self.rows)
+    def summary(self) -> str:
+        lines = [count_statuses(self.rows)]
+        if self.others:
+            lines.append(f"Skipped, as no pictures: {_some([path.name for path in self.others])}.")
+        if self.earlier:
+            masks = _some([row.mask for row in self.earlier])
+            lines.append(f"Kept from earlier runs, of photographs that are gone or were not given: {masks}.")
+        return "\n".join(lines)
 
 
-def _counts(rows: Sequence[PhotoRow]) -> str:
-    counts = Counter(row.status for row in rows)
-    return f"{counts[OK]} segmented, {counts[NOT_RETINA]} flagged as no retina, {counts[FAILED]} failed."
+def _some(names: Sequence[str]) -> str:
+    listed = ", ".join(names[:5]) + (", ..." if names[5:] else "")
+    return f"{len(names)} file{'s' if names[1:] else ''} ({_printable(listed)})"
 
 
-def for_folders(model: Model, flips: bool = False) -> Model:
-    """A folder may mix cameras, so each photograph gets its own scale."""
-    prediction = model.prediction
-    return model.with_prediction(search=True, square=False, flips=flips, blend=prediction.blend if flips else (1.0,))
+def _printable(text: str) -> str:
+    """Python keeps the bytes of a name that is not UTF-8 as surrogates, which no table or page can hold."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def predict_folder(
-    inputs: Sequence[Path],
-    output: Path,
-    model_name: str | Path,
+    inputs: Sequence[Place],
+    output: Place,
+    model_name: Place,
     extras: Extras,
     flips: bool = False,
     device: str = "auto",
 ) -> Predicted:
-    if any(output.resolve() == (path if path.is_dir() else path.parent).resolve() for path in inputs):
+    paths, output = [given_path(each, "the photographs") for each in inputs], given_path(output, "-o")
+    if real(output) in {real(path if path.is_dir() else path.parent) for path in paths}:
         raise DasegError(f"{output} holds the photographs themselves. Give the masks a folder of their own.")
-    photographs = find_photographs(inputs, ignored=output)
+    photographs = find_photographs(paths)
     model = for_folders(open_model(model_name, choose_device(device)), flips)
     if extras.stages and len(model.network.stages) < 2:
         raise DasegError(
             f"--stages needs a model with stages, such as three-stage, not '{model.settings.architecture}'."
         )
-    settings = make_key(RESULTS_VERSION, digest(read_bytes(model_path(model_name))), extras, flips)
+    key = make_key(RESULTS_VERSION, digest(read_bytes(model_path(model_name))), extras, flips)
+    run = _Run(key, model, _printable(Path(model_name).name), extras)
     keep_freed_memory()
-    (output / OWN_FOLDER).mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(output / OWN_FOLDER / "lock", blocking=False):
-            run = _Run(OutputFolder(output), model, extras, settings, photographs)
-            return run.report([*track(run.rows(), "predicting", len(photographs))], str(model_name))
-    except Timeout as error:
-        raise DasegError(f"Another daseg is writing to {output}.") from error
+    with OutputFolder.for_writing(output) as folder:
+        pipeline = _Pipeline(folder, run, photographs.paths)
+        pipeline.refuse_namesakes()
+        review = pipeline.review
+        for card in track(pipeline.cards(), "predicting", len(photographs.paths)):
+            review.add(card)
+        earlier = pipeline.earlier_rows()
+        table, page = review.write_table(earlier), review.write_page(earlier, run.model_name, pipeline.draw)
+    return Predicted(review.rows, earlier, photographs.others, table, page)
+
+
+class _Run(NamedTuple):
+    key: str
+    """Of all that decides a photograph's files, apart from the photograph."""
+    model: Model
+    model_name: str
+    """Without its folder, since the outputs are handed on."""
+    extras: Extras
 
 
 class _Made(NamedTuple):
     """What a photograph's segmentation leaves to be written."""
 
-    key: str
+    content: str
     row: PhotoRow
     files: dict[str, bytes]
     """By the ending of each file's name."""
     thumbnail: bytes
 
 
-class _Run:
+class _Pipeline:
     """Threads read and segment the photographs. This one writes, in the photographs' order."""
 
-    def __init__(
-        self, folder: OutputFolder, model: Model, extras: Extras, settings: str, photographs: dict[str, Path]
-    ) -> None:
-        self.folder, self.model, self.extras, self.settings = folder, model, extras, settings
-        self.photographs, self.finished = photographs, folder.finished()
-        self.inputs = {path.resolve() for path in photographs.values()}
-        self.claimed: set[str] = set()
+    def __init__(self, folder: OutputFolder, run: _Run, photographs: dict[str, Path]) -> None:
+        self.folder, self.run, self.photographs, self.review = folder, run, photographs, Review(folder)
+        # The threads read this copy, so that what they find does not depend on how far the writing has come.
+        self.stored = dict(folder.entries)
+        located = {name: real(path) for name, path in photographs.items()}
+        self.inputs = {*located.values()}
+        self.places = {name: make_key(str(path)) for name, path in located.items()}
+        self.under_other_names: dict[tuple[str, str], list[str]] = defaultdict(list)
+        for name, entry in self.stored.items():
+            if name not in photographs:
+                self.under_other_names[entry.place, entry.content].append(name)
 
-    def rows(self) -> Iterator[PhotoRow]:
-        with closing(Predictor(self.model).map(self._make, self.photographs)) as outcomes:
+    def refuse_namesakes(self) -> None:
+        """A photograph is the one that a name's files were made from if it has either its path or its content."""
+        taken = []
+        for name, path in self.photographs.items():
+            entry = self.stored.get(name)
+            if not entry or entry.place in ("", self.places[name]) or not (files := self.folder.present(entry)):
+                continue
+            try:
+                taken += files[:1] if digest(read_bytes(path)) != entry.content else []
+            except DasegError:
+                continue  # its own row will say so
+        if taken:
+            raise DasegError(
+                f"{self.folder.root} holds masks of other photographs with the same names: {_some(taken)}. "
+                "Choose another -o, or move those masks away."
+            )
+
+    def cards(self) -> Iterator[Card]:
+        with closing(Predictor(self.run.model).map(self._make, self.photographs)) as outcomes:
             for name, outcome in zip(self.photographs, outcomes, strict=True):
                 try:
-                    yield self._write(name, outcome) if isinstance(outcome, _Made) else self._keep(name, outcome)
-                except DasegError as error:
+                    yield self._write(name, outcome) if isinstance(outcome, _Made) else self._keep(outcome)
+                except (DasegError, OSError) as error:
+                    if getattr(error, "errno", None) == errno.ENOSPC:
+                        raise
                     yield self._failure(name, error)
 
     def _file(self, name: str) -> str:
         return (Path(name).parent / self.photographs[name].name).as_posix()
 
-    def _failure(self, name: str, error: Exception) -> PhotoRow:
-        return PhotoRow(self._file(name), FAILED, note=describe(error))
+    def _failure(self, name: str, error: Exception) -> Card:
+        note = describe(error)
+        if not isinstance(error, DasegError):
+            note = f"{self._file(name)}: {getattr(error, 'strerror', None) or note}"
+        return Card(name, PhotoRow(_printable(self._file(name)), FAILED, note=_printable(note)))
 
-    def _make(self, predictor: Predictor, name: str) -> _Made | PhotoRow:
-        """A bare row, where there is nothing to write: the photograph is done already, or it failed."""
+    def _make(self, predictor: Predictor, name: str) -> _Made | Card:
+        """A bare card, where there is nothing to write: the photograph is done already, or it failed."""
         path, file = self.photographs[name], self._file(name)
         try:
+            if file != _printable(file):
+                raise DasegError(f"The name of {path} is not UTF-8 text. Rename it.")
             data = read_bytes(path)
-            key = make_key(self.settings, digest(data))
-            if name in self.finished and self.finished[name].key == key:
-                return PhotoRow(**self.finished[name].row | {"file": file})
-            result = Segmentation.of(to_photo(data, path, self.model.task), predictor)
-            classes, doubts = result.native_classes(), result.doubts()
+            content = digest(data)
+            if done := self._done(name, content):
+                return done
+            picture = decode(data, str(path))
+            result = Segmentation.of(to_photo(picture, predictor.task), predictor)
+            reasons = doubts(result, picture)
             row = PhotoRow(
                 file=file,
-                status=NOT_RETINA if doubts else OK,
-                vessel_density=round(np.count_nonzero(classes) / np.count_nonzero(result.photo.fov), 4),
+                status=NOT_RETINA if reasons else OK,
+                vessel_density=round(np.count_nonzero(result.native_classes) / np.count_nonzero(result.photo.fov), 4),
                 scale=result.size,
                 confidence=round(result.confidence, 4),
-                note="; ".join(doubts),
+                note="; ".join(reasons),
+                model=self.run.model_name,
             )
-            return _Made(key, row, output_files(result, classes, self.extras, predictor), result.thumbnail())
-        except (DasegError, MemoryError) as error:
+            small = thumbnail(result.photo, result.mask) if self.review.may_show(row) else b""
+            return _Made(content, row, output_files(result, self.run.extras, predictor), small)
+        except Exception as error:  # torch, NumPy and OpenCV each have their own for running out of memory
             return self._failure(name, error)
 
-    def _keep(self, name: str, row: PhotoRow) -> PhotoRow:
-        if row.status != FAILED:
-            self.claimed |= {file.casefold() for file in self.finished[name].outputs}
-        return row
+    def _changed_files(self, entry: Entry) -> list[str] | None:
+        """Those that someone has edited; or None, unless a run like this one finished them all."""
+        if entry.run != self.run.key:
+            return None
+        states = {file: self.folder.state(entry, file) for file in entry.files}
+        if FileState.UNFINISHED in states.values():
+            return None
+        return [file for file, state in states.items() if state is FileState.CHANGED]
 
-    def _write(self, name: str, made: _Made) -> PhotoRow:
+    def _done(self, name: str, content: str) -> Card | None:
+        entry = self.stored.get(name)
+        if not entry or entry.content != content or (changed := self._changed_files(entry)) is None:
+            return None
+        row = replace(PhotoRow(**entry.row), file=self._file(name), model=self.run.model_name)
+        row = _noted(row, *(f"{file} was changed after daseg wrote it" for file in changed))
+        mask = digest(self.folder.read(row.mask) or b"") if row.mask in changed else entry.files[row.mask]
+        return Card(name, row, make_key(content, mask))
+
+    def _keep(self, card: Card) -> Card:
+        if card.row.status != FAILED:
+            entry = self.stored[card.name]
+            if entry.place != self.places[card.name]:  # it was moved, and may next be edited where it is now
+                self.folder.record(replace(entry, place=self.places[card.name]))
+        return card
+
+    def _write(self, name: str, made: _Made) -> Card:
         base = name
         # `a` and `A`, or `a` and `a.probability`, would meet in one file.
-        while any((base + ending).casefold() in self.claimed for ending in made.files):
+        while any((owner := self.folder.owner_of(base + ending)) and owner.name != name for ending in made.files):
             base += "_"
         files, row = {base + ending: data for ending, data in made.files.items()}, replace(made.row, mask=f"{base}.png")
-        if clash := [path for file in files if (path := self.folder.root / file).resolve() in self.inputs]:
+        own = self.folder.present(self.folder.entries.get(name, Entry(name)))
+        if clash := [path for file in (*files, *own) if real(path := self.folder.root / file) in self.inputs]:
             raise DasegError(f"{clash[0]} is one of the photographs, and is not overwritten. Choose another -o.")
-        self.folder.write(name, files)
-        write_atomically(self._thumbnail(row), made.thumbnail)
-        self.folder.finish(name, Finished(made.key, [*files], asdict(row)))
-        self.claimed |= {file.casefold() for file in files}
-        return row
+        if own and not self.stored[name].place:
+            self._refuse_other_eye(self.stored[name].paths[0], made.files[".png"])
+        others = (self.folder.entries[each] for each in self.under_other_names[self.places[name], made.content])
+        stale = [entry for entry in others if self._changed_files(entry) is None]
+        self.folder.write(Entry(name, self.places[name], made.content, self.run.key, asdict(row)), files, stale)
+        return Card(name, row, make_key(made.content, digest(made.files[".png"])), made.thumbnail)
 
-    def _thumbnail(self, row: PhotoRow) -> Path:
-        return self.folder.own / "thumbnails" / f"{make_key(row.mask)}.jpg"
+    def _refuse_other_eye(self, file: str, mask: bytes) -> None:
+        """Format 1 did not record the photograph, so only its mask can tell whether this is the same one."""
+        stored = self.folder.read(file)
+        if not stored or not self.folder.is_free(file):
+            return
+        old, new = (decode(data, file).max(2) > 0 for data in (stored, mask))
+        if old.any() and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
+            raise DasegError(
+                f"{self.folder.root / file} looks like the mask of another photograph. Move it, or choose another -o."
+            )
 
-    def report(self, rows: list[PhotoRow], model_name: str) -> Predicted:
-        # With a BOM, Excel reads names in any script.
-        table = as_csv([asdict(row) for row in rows]).encode("utf-8-sig", errors="replace")
-        ranked = sorted(rows, key=lambda row: ((FAILED, NOT_RETINA, OK).index(row.status), row.confidence or 0))
-        thumbnails = [self._thumbnail(row) for row in ranked[:_PICTURED]]
-        pictures = [embedded(path.read_bytes(), "image/jpeg") if path.exists() else "" for path in thumbnails]
-        cards = zip(ranked, pictures, strict=False)
-        page = render(
-            "review.html", "daseg.clinic", counts=_counts(rows), model=model_name, cards=cards, rest=ranked[_PICTURED:]
-        )
-        return Predicted(
-            rows, self.folder.write_report("results", ".csv", table), self.folder.write_report("review", ".html", page)
-        )
+    def draw(self, card: Card) -> bytes:
+        """The thumbnail of a photograph that an earlier run segmented."""
+        try:
+            photo = to_photo(read_picture(self.photographs[card.name]), self.run.model.task)
+            mask = read_picture(self.folder.root / card.row.mask)
+        except (DasegError, MemoryError):
+            return b""
+        return thumbnail(photo, mask) if mask.shape[:2] == photo.frame else b""
+
+    def earlier_rows(self) -> list[PhotoRow]:
+        note = "from an earlier run: no photograph of this name was given"
+        return [
+            _noted(replace(PhotoRow(**entry.row), mask=files[0]), note)
+            for name, entry in sorted(self.folder.entries.items())
+            if entry.row and name not in self.photographs and (files := self.folder.present(entry))
+        ]
+
+
+def _noted(row: PhotoRow, *notes: str) -> PhotoRow:
+    return replace(row, note="; ".join(filter(None, (row.note, *notes))))

@@ -1,6 +1,6 @@
 """Signs, needing no labels, that adaptation went wrong."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -23,7 +23,12 @@ def sound_alarms(before: Model, after: Model, target: Lazy[Photo]) -> Alarms:
         return [*Predictor(model.with_prediction(flips=False)).map(vessels, target.sample(_IMAGES).loaders)]
 
     old = of_sample(before)
-    total = np.sum([*map(Confusion.of, old if after is before else of_sample(after), old)], 0)
+    return alarms_between(old, old if after is before else of_sample(after))
+
+
+def alarms_between(old: Sequence[np.ndarray], new: Sequence[np.ndarray]) -> Alarms:
+    """From the vessels that two models find inside the FOVs of the same photographs."""
+    total = np.sum([*map(Confusion.of, new, old)], 0)
     both = Confusion(*total)
     return Alarms(
         fraction_before=(both.tp + both.fn) / total.sum(),

@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,12 @@ from PIL import Image
 from scipy import ndimage
 
 import daseg
-from daseg.datasets.phantoms import make_phantom
+from daseg.clinic import DEFAULT_MODEL
+from daseg.core.tasks import ARTERY
+from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.inference.model import Model
+from daseg.inference.weights import bundled_models
 from daseg.measures.confusion import Confusion
 from tests.support.layouts import save
 
@@ -64,18 +68,37 @@ def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file,
     assert settings.threshold != Model.load(model_file).settings.threshold
 
 
-def test_the_documented_lines_run_an_export_as_predict_does(cli, tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    return cache(lambda name: daseg.export(tmp_path_factory.mktemp("export") / "model.onnx", model=name))
+
+
+@pytest.mark.parametrize("name", bundled_models())
+def test_the_documented_lines_run_an_export_as_predict_does(exported, name, tmp_path, monkeypatch):
     (lines,) = re.findall(
         r"```python\n(import json.*?)```", (Path(__file__).parents[2] / "docs/clinic.md").read_text(), re.DOTALL
     )
     monkeypatch.chdir(tmp_path)
-    Image.fromarray(skimage.data.retina()).reduce(2).save("photo.jpg", quality=95)
-    cli("export", "-o", "model.onnx")
-    names = {}
-    exec(lines, names)
-    cli("predict", "photo.jpg", "-o", "masks")
-    assert Confusion.of(names["mask"], read_picture(tmp_path / "masks/photo.png")[..., 0] > 0).dice > 0.9
-    assert str(Path(daseg.__file__).parent).encode() not in (tmp_path / "model.onnx").read_bytes()
+    shutil.copy(exported(name), "model.onnx")
+    assert str(Path(daseg.__file__).parent).encode() not in Path("model.onnx").read_bytes()
+    retina, task = Image.fromarray(skimage.data.retina()).reduce(3), daseg.open_model(name).task
+    # With no border, and one side as dark as a border.
+    pictures = [np.uint8(np.asarray(retina.crop((80, 80, 390, 390))) * np.linspace(0.15, 1, 310)[:, None, None])]
+    if name == DEFAULT_MODEL:
+        pictures.append(np.asarray(retina))
+    if task.grey:
+        vessels = make_phantom(3, Camera(size=256, calibre=4)).vessels[40:216, 40:216]
+        capillaries = np.random.default_rng(0).gamma(3, 18, vessels.shape)
+        pictures = [np.uint8((ndimage.gaussian_filter(vessels * 160.0, 0.8) + capillaries).clip(0, 255))]
+    for number, pixels in enumerate(pictures):
+        Image.fromarray(pixels).save("photo.jpg", quality=95)
+        names = {}
+        exec(lines, names)
+        daseg.predict("photo.jpg", f"masks{number}", model=name)
+        mask = read_picture(tmp_path / f"masks{number}/photo.png")
+        assert Confusion.of(names["mask"], mask.any(2)).dice > 0.85, number
+        if task.classes > 1:
+            assert Confusion.of(names["classes"] == ARTERY, mask[..., 0] > 0).dice > 0.6, number
 
 
 def test_an_export_keeps_its_threshold_and_edge_trimming(model, tmp_path):
@@ -87,13 +110,13 @@ def test_an_export_keeps_its_threshold_and_edge_trimming(model, tmp_path):
     assert plain.shape == (1, 1, 51, 77) and thinner.sum() < 0.95 * plain.sum()
 
 
-def test_black_in_an_angiogram_is_not_taken_for_the_outside_of_a_fov(tmp_path):
+def test_black_in_an_angiogram_is_not_taken_for_the_outside_of_a_fov(exported):
     pixels = np.uint8(make_phantom(3).vessels * 200)[..., None].repeat(3, 2)
     model = daseg.open_model("wnet-octa").with_prediction(size=len(pixels), flips=False)
-    runner = onnxruntime.InferenceSession(daseg.export(tmp_path / "m.onnx", model="wnet-octa"))
-    (exported,) = runner.run(None, {"image": np.float32(pixels.transpose(2, 0, 1)[None] / 255)})[0]
+    runner = onnxruntime.InferenceSession(exported("wnet-octa"))
+    (found,) = runner.run(None, {"image": np.float32(pixels.transpose(2, 0, 1)[None] / 255)})[0]
     expected = daseg.Predictor(model)(daseg.Photo.crop(pixels, np.ones(pixels.shape[:2], bool)))
-    assert Confusion.of(exported > 0.5, expected > 0.5).dice > 0.98
+    assert Confusion.of(found > 0.5, expected > 0.5).dice > 0.98
 
 
 def test_export_refuses_what_it_cannot_express(cli, model, tmp_path):

@@ -1,0 +1,93 @@
+"""The table and the review page of an output folder."""
+
+import base64
+import bisect
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from daseg.clinic.outputs import OutputFolder
+from daseg.core.parallel import in_threads
+from daseg.reports.html import embedded, render
+from daseg.reports.table import as_csv
+
+OK, NOT_RETINA, FAILED = "ok", "not-retina", "failed"
+_TABLE, _PAGE = "results.csv", "review.html"
+_PICTURED = 100
+"""Photographs shown on the review page; the rest are listed."""
+_THUMBNAIL_IN_PAGE = re.compile(rb'data-key="(\w+)" src="data:image/jpeg;base64,([\w+/]+=*)"')
+
+
+@dataclass
+class PhotoRow:
+    file: str
+    status: str
+    vessel_density: float | None = None
+    scale: int | None = None
+    confidence: float | None = None
+    mask: str = ""
+    note: str = ""
+    model: str = ""
+
+    @property
+    def trust(self) -> tuple[int, float]:
+        return (FAILED, NOT_RETINA, OK).index(self.status), self.confidence or 0
+
+
+class Card(NamedTuple):
+    """A photograph on the page."""
+
+    name: str
+    row: PhotoRow
+    key: str = ""
+    """Of the photograph and the mask that its thumbnail shows."""
+    thumbnail: bytes = b""
+
+
+def count_statuses(rows: Sequence[PhotoRow]) -> str:
+    counts = Counter(row.status for row in rows)
+    return f"{counts[OK]} segmented, {counts[NOT_RETINA]} flagged as no retina, {counts[FAILED]} failed."
+
+
+class Review:
+    """The page is the only place where thumbnails are kept: a run that resumes takes them from it."""
+
+    def __init__(self, folder: OutputFolder) -> None:
+        self._folder, self._cards = folder, list[Card]()
+        self.rows: list[PhotoRow] = []
+
+    def may_show(self, row: PhotoRow) -> bool:
+        """Any thread may ask: a row that is not among the least trustworthy so far never will be."""
+        return all(row.trust < last.row.trust for last in self._cards[_PICTURED - 1 : _PICTURED])
+
+    def add(self, card: Card) -> None:
+        self.rows.append(card.row)
+        bisect.insort(self._cards, card, key=lambda each: each.row.trust)
+        del self._cards[_PICTURED:]
+
+    def write_table(self, earlier: Sequence[PhotoRow]) -> Path:
+        # With a BOM, Excel reads names in any script.
+        table = as_csv([asdict(row) for row in (*self.rows, *earlier)]).encode("utf-8-sig", errors="replace")
+        return self._folder.write_report(_TABLE, table)
+
+    def write_page(self, earlier: Sequence[PhotoRow], model: str, draw: Callable[[Card], bytes]) -> Path:
+        """`draw` makes a thumbnail that neither its card nor the last page has."""
+        shown = dict(_THUMBNAIL_IN_PAGE.findall(self._folder.read_report(_PAGE)))
+
+        def picture(card: Card) -> str:
+            data = card.key and (card.thumbnail or base64.b64decode(shown.get(card.key.encode(), b"")) or draw(card))
+            return embedded(data, "image/jpeg") if data else ""
+
+        page = render(
+            _PAGE,
+            "daseg.clinic",
+            counts=count_statuses(self.rows),
+            model=model,
+            cards=zip(self._cards, in_threads(picture, self._cards), strict=True),
+            rest=sorted(self.rows, key=lambda row: row.trust)[_PICTURED:],
+            earlier=earlier,
+        )
+        return self._folder.write_report(_PAGE, page)
