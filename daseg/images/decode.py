@@ -1,24 +1,22 @@
-"""Any picture file as 8-bit RGB, turned as a viewer shows it."""
+"""Any picture file as 8-bit RGB, turned as a viewer shows it. Safe to call from several threads."""
 
 import gzip
 import io
-import threading
-import warnings
 from pathlib import Path
 
-import imagecodecs
+import cv2
 import numpy as np
-import tifffile
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from daseg.core.errors import DasegError, describe
-from daseg.images.files import read_bytes
+from daseg.images.files import format_of, read_bytes
+from daseg.images.formats.common import read_common, read_without_pillow
+from daseg.images.formats.raster import MAX_BYTES, TOO_LARGE, Raster
+from daseg.images.regions import SMALLEST_SHARE, hull
 
-MAX_MEGAPIXELS = 100
-
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limit above takes its place
-_WARNING_FILTERS = threading.Lock()
-"""They belong to the process, so one thread's `catch_warnings` would end another's."""
+_SOLID = 0.9
+"""The share of its convex hull that a field of view fills."""
+_SMALL_FILE = 2**24
 
 
 def size_text(shape: tuple[int, ...]) -> str:
@@ -29,110 +27,96 @@ def read_picture(path: Path) -> np.ndarray:
     return decode(read_bytes(path), str(path))
 
 
+def read_drawing(path: Path) -> np.ndarray:
+    return decode_drawing(read_bytes(path), str(path))
+
+
 def read_probabilities(path: Path) -> np.ndarray | None:
     """A grey map as float32 in 0..1, at its full depth. None for a two-valued picture, which is a mask."""
-    pixels = np.atleast_3d(_stored_pixels(read_bytes(path), str(path)))
-    pixels = pixels[..., :3].max(2) if pixels.shape[2] > 2 else pixels[..., 0]
-    if pixels.dtype.kind == "f" and not 0 <= pixels.min() <= pixels.max() <= 1:
-        raise DasegError(f"{path} holds values outside 0..1. Save probabilities, not logits.")
-    if pixels.dtype.kind != "f" and ((pixels == pixels.min()) | (pixels == pixels.max())).all():
+    colour, _ = _read(read_bytes(path), str(path))
+    values = colour.values.max(2)
+    if values.dtype.kind == "f":
+        if not 0 <= values.min() <= values.max() <= 1:
+            raise DasegError(f"{path} holds values outside 0..1. Save probabilities, not logits.")
+        return values.astype(np.float32)
+    if ((values == values.min()) | (values == values.max())).all():
         return None
-    return pixels.astype(np.float32) / (1 if pixels.dtype.kind == "f" else 255 if pixels.dtype == np.uint8 else 65535)
+    return values.astype(np.float32) / min(colour.white or 65535, 255 if values.dtype == np.uint8 else 65535)
 
 
 def decode(data: bytes, name: str) -> np.ndarray:
-    """Returns (H, W, 3) uint8. `name` is for error messages only."""
-    return _to_rgb8(_stored_pixels(data, name))
+    """A photograph as (H, W, 3) uint8. `name` is for error messages only.
+
+    Alpha may hold anything, such as a vessel map. It is heeded only where it cuts out a field of view.
+    """
+    colour, alpha = _read(data, name)
+    pixels = _rgb(colour)
+    if alpha is not None and (shown := alpha.values > 0).mean() > SMALLEST_SHARE:
+        inside = hull(shown)
+        if shown.sum() > _SOLID * inside.sum():
+            return pixels * inside[..., None]
+    return pixels
 
 
-def _stored_pixels(data: bytes, name: str) -> np.ndarray:
+def decode_drawing(data: bytes, name: str) -> np.ndarray:
+    """A label or a mask as (H, W, 3) uint8. Strokes on a clear layer are laid on black; black ones, on white."""
+    colour, alpha = _read(data, name)
+    pixels = _rgb(colour)
+    if alpha is None:
+        return pixels
+    opacity = _rgb(alpha)
+    on_black = cv2.multiply(pixels, opacity, scale=1 / 255)
+    return on_black if on_black.any() else 255 - opacity
+
+
+def _rgb(raster: Raster) -> np.ndarray:
+    pixels = np.ascontiguousarray(raster.to_8_bits())
+    return pixels if pixels.shape[2:] == (3,) else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def _read(data: bytes, name: str) -> tuple[Raster, Raster | None]:
+    """Colour as (H, W, 1 or 3), and alpha as (H, W) unless it is the same everywhere."""
     try:
-        if not data:
-            raise DasegError("the file is empty")
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
-        if data[128:132] == b"DICM":
-            return _dicom_pixels(data)
-        return _pixels(data)
+        raster = _raster(_inflated(data) if data.startswith(b"\x1f\x8b") else data)
     except Image.DecompressionBombError as error:
-        raise DasegError(f"Cannot read {name}: it is over the limit of {MAX_MEGAPIXELS} megapixels.") from error
-    except UnidentifiedImageError as error:
-        raise DasegError(f"Cannot read {name}: it is not a picture in a known format.") from error
+        raise DasegError(f"Cannot read {name}: {TOO_LARGE}.") from error
     except Exception as error:  # each codec has exceptions of its own
         raise DasegError(f"Cannot read {name}: {describe(error).rstrip('.')}.") from error
+    values = np.atleast_3d(raster.values)
+    if values.ndim > 3 or values.shape[2] > 4:
+        raise DasegError(f"Cannot read {name}: it has several frames, or more than four channels.")
+    if values.shape[2] in (1, 3):
+        return Raster(values, raster.white), None
+    alpha = values[..., -1]
+    return Raster(values[..., :-1], raster.white), Raster(alpha, raster.white) if alpha.min() < alpha.max() else None
 
 
-def _check_size(width: int, height: int) -> None:
-    if width * height > MAX_MEGAPIXELS * 1e6:
-        raise DasegError(f"{width}×{height} is over the limit of {MAX_MEGAPIXELS} megapixels")
+def _inflated(data: bytes) -> bytes:
+    with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+        start = file.read(_SMALL_FILE)
+        if len(start) < _SMALL_FILE:
+            return start
+        if file.seek(MAX_BYTES) == MAX_BYTES:  # measured before it is held
+            raise DasegError(TOO_LARGE)
+    return gzip.decompress(data)
 
 
-def _pixels(data: bytes) -> np.ndarray:
-    image = Image.open(io.BytesIO(data))
-    _check_size(*image.size)
-    if (deep := _deep_colour(image, data)) is not None:
-        return _turned(deep, image.getexif().get(ExifTags.Base.Orientation, 1))
-    ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "F" or image.mode.startswith("I"):
-        return np.asarray(image)
-    mode = "RGBA" if image.has_transparency_data else "L" if image.mode in ("1", "L") else "RGB"
-    return np.asarray(image if image.mode == mode else image.convert(mode))
+def _raster(data: bytes) -> Raster:
+    """Each library is imported for the first file that needs it."""
+    match format_of(data):
+        case None:
+            raise DasegError("it is not a picture in a known format" if data else "the file is empty")
+        case "DICOM":
+            try:
+                from daseg.images.formats.dicom import read_dicom
+            except ModuleNotFoundError as error:
+                raise DasegError("DICOM needs daseg's extra: pip install '.[dicom]'") from error
+            return read_dicom(data)
+        case "TIFF":
+            from daseg.images.formats.tiff import read_tiff
 
-
-def _deep_colour(image: Image.Image, data: bytes) -> np.ndarray | None:
-    """Colour of more than 8 bits, which Pillow would cut to its high byte."""
-    if image.mode not in ("RGB", "RGBA"):
-        return None
-    if image.format == "PNG" and data[24] == 16:  # the header's bit depth
-        return imagecodecs.png_decode(data)
-    if image.format == "TIFF" and np.max(image.getexif().get(ExifTags.Base.BitsPerSample, 8)) > 8:
-        with tifffile.TiffFile(io.BytesIO(data)) as tiff:
-            page = tiff.pages.first
-            return np.moveaxis(page.asarray(), page.axes.index("S"), -1)
-    return None
-
-
-def _turned(pixels: np.ndarray, orientation: int) -> np.ndarray:
-    """Apply an EXIF orientation, 1 to 8."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
-
-
-def _dicom_pixels(data: bytes) -> np.ndarray:
-    try:
-        import pydicom
-    except ImportError as error:
-        raise DasegError("DICOM needs daseg's extra: pip install '.[dicom]'") from error
-    # pydicom's warnings quote the values of faulty fields, which may be the patient's.
-    with _WARNING_FILTERS, warnings.catch_warnings(action="ignore"):
-        dataset = pydicom.dcmread(io.BytesIO(data))
-        _check_size(dataset.Columns, dataset.Rows)
-        if int(dataset.get("NumberOfFrames") or 1) > 1:
-            raise DasegError("it has several frames; save each as a file of its own")
-        pixels = pydicom.pixels.pixel_array(dataset)
-        if dataset.PhotometricInterpretation == "PALETTE COLOR":
-            return pydicom.pixels.apply_color_lut(pixels, dataset)
-        inverted = dataset.PhotometricInterpretation == "MONOCHROME1"
-        return (2**dataset.BitsStored - 1) - pixels if inverted else pixels
-
-
-def _to_rgb8(pixels: np.ndarray) -> np.ndarray:
-    pixels = np.atleast_3d(pixels)
-    if pixels.shape[2] in (2, 4):
-        colour, alpha = _to_8_bits(pixels[..., :-1]), _to_8_bits(pixels[..., -1:])
-        pixels = ((colour.astype(np.uint16) * alpha + 127) // 255).astype(np.uint8)
-    pixels = _to_8_bits(pixels)
-    return pixels.repeat(3, axis=2) if pixels.shape[2] == 1 else np.ascontiguousarray(pixels)
-
-
-def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    if pixels.dtype == np.uint8:
-        return pixels
-    pixels = np.nan_to_num(pixels.astype(np.float32), copy=False).clip(0)
-    peak = float(pixels.max())
-    # Cameras store 10, 12 or 14 bits in 16, and few files say so.
-    white = next((2**bits - 1 for bits in (1, 8, 10, 12, 14, 16) if peak < 2**bits), peak)
-    return (pixels * (255 / white)).clip(0, 255).round().astype(np.uint8)
+            return read_tiff(data)
+        case "JPEGXL":
+            return read_without_pillow(data)
+        case kind:
+            return read_common(data, kind)
