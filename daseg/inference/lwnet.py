@@ -11,6 +11,7 @@ from daseg.core.tasks import ARTERY_VEIN, VESSELS
 from daseg.inference.model import Model, Prediction, Settings, build_network, place
 
 _RENAMES = (
+    (r"\b(module|_orig_mod)\.", ""),  # added by DataParallel and torch.compile
     (r"^unet1\.", "draft."),
     (r"^unet2\.", "refine."),
     (r"\bdown_path\.(\d+)", lambda match: f"down.{int(match[1]) + 1}"),
@@ -42,7 +43,8 @@ def load_checkpoint(path: Path, device: torch.device | str = "cpu") -> Model:
     except Exception as error:  # a damaged pickle can raise anything
         raise DasegError(f"{path} is refused: it is damaged, or loading it would run pickled code.") from error
     try:
-        weights = {_rename(name): value for name, value in checkpoint["model_state_dict"].items()}
+        stored = checkpoint.get("model_state_dict", checkpoint)
+        weights = {_rename(name): value for name, value in stored.items()}
         settings = _settings(weights)
         network = build_network(settings)
         network.load_state_dict(weights)
