@@ -33,15 +33,21 @@ def list_sets(data: options.Data = None) -> None:
 @app.command()
 def add(
     name: str,
-    path: Annotated[Path | None, Argument(help="A known set's folder; or your own folder or manifest CSV.")] = None,
+    path: Annotated[Path | None, Argument(help="A known set's folder; or your own folder or manifest.")] = None,
     images: Annotated[Path | None, Option(help="A folder of photographs.")] = None,
     labels: Annotated[Path | None, Option(help="Their vessel labels.")] = None,
     masks: Annotated[Path | None, Option(help="Their FOV masks.")] = None,
-    manifest: Annotated[Path | None, Option(help="A CSV with the columns image, label and mask.")] = None,
+    manifest: Annotated[Path | None, Option(help="A CSV or .xlsx file with the columns image, label and mask.")] = None,
     task: Annotated[str, Option(help="vessels, artery-vein or octa.")] = "vessels",
 ) -> None:
     """Register where a set is, or make your own images a set."""
-    found = Catalog().add(name, path or manifest, images=images, labels=labels, masks=masks, task=task)
+    from daseg.datasets.loading import refuse_labels_as_masks
+
+    if path and manifest:
+        raise DasegError("Give either PATH or --manifest.")
+    found = Catalog().add(
+        name, path or manifest, images=images, labels=labels, masks=masks, task=task, vet=refuse_labels_as_masks
+    )
     print(f"{name}: {len(found.records)} images, {sum(bool(record.labels) for record in found.records)} labelled.")
     for fault in found.faults:
         print(f"  {fault}")
@@ -77,16 +83,17 @@ def check(
 ) -> None:
     """Report pairing and decoding faults, and draw a contact sheet."""
     from daseg.datasets.check import check_set
+    from daseg.images.copies import Originals
     from daseg.workspace.store import Store
 
     catalog, store, faulty = Catalog(data), Store(workspace).create(), False
     sets = [catalog.find(name) for name in names or filter(catalog.has, catalog.names())]
     if not sets:
         raise DasegError("No data set is here. `daseg data list` says how to get them.")
+    originals = Originals[Path]()
     for found in sets:
-        findings = check_set(
-            found, (output or store.root / "sheets") / f"{found.name.replace(':', '-')}-sheet.png", store.cache
-        )
+        sheet = (output or store.root / "sheets") / f"{found.name.replace(':', '-')}-sheet.png"
+        findings = check_set(found, sheet, store.cache, originals)
         print(
             f"{found.name}: {len(found.records)} images, {len(findings.faults)} faults. "
             f"Contact sheet: {findings.sheet or 'none'}"

@@ -125,7 +125,7 @@ def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) ->
 
 
 def _labelled(photographs: dict[str, Path], folder: Path, model: Model) -> tuple[list[Sample], list[str]]:
-    """Every photograph that has a label in `folder`, and the fingerprint of each."""
+    """Every photograph that has a label in `folder`, and their fingerprints."""
     if not folder.is_dir():
         raise DasegError(f"The folder {folder} does not exist.")
     matched, strays = match_partners(photographs, folder)
@@ -138,7 +138,7 @@ def _labelled(photographs: dict[str, Path], folder: Path, model: Model) -> tuple
         Sample(name, name, photographs[name], path, None, task, task.whole_frame) for name, path in matched.items()
     ]
     for sample, inspection in zip(samples, in_threads(Sample.inspect, samples), strict=True):
-        fingerprints.append(inspection.fingerprint)
+        fingerprints.extend(inspection.fingerprints)
         for note in inspection.notes:
             say(f"{sample.label} {note}.")
     return samples, fingerprints

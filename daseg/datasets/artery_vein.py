@@ -18,7 +18,7 @@ def _labels_alone(found: dict[str, Path]) -> Listing:
 class DriveAv(Drive):
     """RITE (Hu et al. 2013): artery/vein labels for DRIVE's images."""
 
-    folders, marker = ("RITE", "AV_groundTruth"), "training"
+    folders = ("RITE", "AV_groundTruth")
     task, companion, observers = ARTERY_VEIN, "drive", ("1st",)
     access = "RITE from its authors, beside DRIVE"
 

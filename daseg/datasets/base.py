@@ -14,8 +14,8 @@ class Dataset(ABC):
 
     folders: tuple[str, ...] = ()
     """Names that its folder goes by. Case and punctuation do not matter."""
-    marker: str = ""
-    """A subfolder that shows where the layout starts, in case the archive was unpacked deeper."""
+    marker: str | tuple[str, ...] = ""
+    """A subfolder, or any of several, that shows where the layout starts, in case the archive was unpacked deeper."""
     task: Task = VESSELS
     observers: tuple[str, ...] = ("1st",)
     """The first is the truth, unless the set is named as `set:observer`."""

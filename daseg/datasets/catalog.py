@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -148,8 +149,9 @@ class Catalog:
         labels: Path | None = None,
         masks: Path | None = None,
         task: str = "vessels",
+        vet: Callable[[Found], None] | None = None,
     ) -> Found:
-        """Register a known set's folder, or your own folder, folders or manifest under a new name."""
+        """Register a known set's folder, or your own folder, folders or manifest, unless `vet` raises."""
         if not re.fullmatch(r"\w[\w.-]*", name) or name == "all":
             raise DasegError(f"'{name}' cannot name a set: use letters, digits, '.', '_' and '-', and not 'all'.")
         if (path is None) == (images is None) or (path and (labels or masks)):
@@ -169,6 +171,8 @@ class Catalog:
             found = self.find(name)
         except MissingData as error:
             raise DasegError(f"{path or images} holds no images that can be read as '{name}'.") from error
+        if vet:
+            vet(found)
         self._write()
         return found
 
@@ -186,7 +190,8 @@ class Catalog:
 
 
 def layout_root(folder: Path, dataset: Dataset) -> Path | None:
-    return next((inner for inner in folders_below(folder, 3) if descend(inner, dataset.marker)), None)
+    markers = (dataset.marker,) if isinstance(dataset.marker, str) else dataset.marker
+    return next((inner for marker in markers for inner in folders_below(folder, 3) if descend(inner, marker)), None)
 
 
 def how_to_get(name: str, dataset: Dataset) -> str:

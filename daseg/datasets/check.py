@@ -16,6 +16,7 @@ from daseg.core.progress import track
 from daseg.datasets.catalog import Found
 from daseg.datasets.loading import Sample
 from daseg.datasets.records import Record
+from daseg.images.copies import Originals
 from daseg.images.overlay import png, prediction_overlay, shrunk
 from daseg.images.photo import resize_mask, spread
 
@@ -32,20 +33,22 @@ class Findings:
 class _Opened(NamedTuple):
     notes: list[str]
     fault: str = ""
-    fingerprint: str = ""
+    fingerprints: tuple[str, ...] = ()
     tile: Image.Image | None = None
 
 
-def check_set(found: Found, sheet: Path, cache: Path | None = None) -> Findings:
+def check_set(found: Found, sheet: Path, cache: Path | None, originals: Originals[Path]) -> Findings:
+    """`originals` gathers the pictures, so that copies are named across sets too."""
     findings, tiles = Findings([*found.faults]), []
-    first_with: dict[str, Path] = {}
     drawn = {record.id for record in spread(found.records, _MOST_TILES)}
     results = in_threads(lambda record: _open(record, found, cache, record.id in drawn), found.records)
     for record, opened in zip(found.records, track(results, found.name, len(found.records)), strict=True):
         findings.notes += opened.notes
         if opened.fault:
             findings.faults.append(opened.fault)
-        elif (twin := first_with.setdefault(opened.fingerprint, record.image)) != record.image:
+        elif (twin := originals.find(opened.fingerprints)) is None:
+            originals.add(opened.fingerprints, record.image)
+        elif twin != record.image:
             findings.notes.append(f"{record.image} is the same picture as {twin}.")
         if opened.tile:
             tiles.append(opened.tile)
@@ -68,7 +71,7 @@ def _open(record: Record, found: Found, cache: Path | None, draw: bool) -> _Open
         for each in (sample, *others):
             inspection = each.inspect()
             notes += [f"{each.label} {note}." for note in inspection.notes]
-        return _Opened(notes, fingerprint=inspection.fingerprint, tile=_tile(sample) if draw else None)
+        return _Opened(notes, fingerprints=inspection.fingerprints, tile=_tile(sample) if draw else None)
     except DasegError as error:
         return _Opened(notes, fault=str(error))
 

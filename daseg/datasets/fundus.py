@@ -16,7 +16,7 @@ class Drive(Dataset):
     """DRIVE (Staal et al. 2004): 40 photographs, 565×584."""
 
     folders: tuple[str, ...] = ("DRIVE",)
-    marker = "training"
+    marker = ("training", "test")
     observers: tuple[str, ...] = ("1st", "2nd")
     access = "https://drive.grand-challenge.org (account needed; research use)"
     count, benchmark = 40, True
@@ -190,7 +190,7 @@ class UoaDr(Dataset):
 class Fives(Dataset):
     """FIVES (Jin et al. 2022): 800 photographs, 2048×2048. Not one of the paper's ten."""
 
-    folders, marker = ("FIVES",), "train"
+    folders, marker = ("FIVES",), ("train", "test")
     access = "https://ndownloader.figshare.com/files/34969398 (a RAR archive; CC BY 4.0)"
     count = 800
 

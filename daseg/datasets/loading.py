@@ -3,7 +3,8 @@
 import io
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,10 +19,11 @@ from daseg.core.tasks import Task
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.catalog import Found
 from daseg.datasets.records import Record
-from daseg.images.decode import decode, size_text
+from daseg.images.copies import fingerprints_of
+from daseg.images.decode import decode, decode_drawing, size_text
 from daseg.images.files import read_bytes
 from daseg.images.fov import derive_fov
-from daseg.images.labels import any_vessel, to_artery_vein, to_fov, to_vessels
+from daseg.images.labels import any_vessel, refuse_mistaken_label, to_artery_vein, to_fov, to_vessels
 from daseg.images.photo import Example, Lazy, PackedPhoto, Photo, spread
 
 MAX_ADAPTATION_IMAGES = 200
@@ -30,8 +32,8 @@ MAX_ADAPTATION_IMAGES = 200
 class Inspection(NamedTuple):
     """What decoding a record's files once has shown."""
 
-    fingerprint: str
-    """Of the pixels, so that a renamed or converted copy is recognised."""
+    fingerprints: tuple[str, ...]
+    """Of the pixels, so that a renamed, converted or resized copy is recognised."""
     fov_bits: np.ndarray
     notes: list[str]
 
@@ -75,7 +77,8 @@ class Sample:
         if path:
             try:
                 with np.load(path) as stored:
-                    return Inspection(str(stored["fingerprint"]), stored["fov_bits"], stored["notes"].tolist())
+                    fingerprints = tuple(stored["fingerprints"].tolist())
+                    return Inspection(fingerprints, stored["fov_bits"], stored["notes"].tolist())
             except (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error):
                 pass  # absent or damaged: made again below
         inspection = self._inspect()
@@ -87,34 +90,39 @@ class Sample:
 
     def _inspect(self) -> Inspection:
         pixels = decode(self._read(self.image), str(self.image))
-        fov = self._fov(pixels)
+        # Fingerprints go by the derived FOV, since a copy may come with another mask, or with none.
+        derived = derive_fov(pixels)
+        fov = self._given_fov(derived.shape) if self.mask else derived | self.whole_frame
         notes = []
         if self.label:
-            labels, inverted = self._labels(fov)
+            drawing = self._partner(self.label, fov.shape)
+            labels, inverted = self._labels(drawing, fov)
+            with _about(self.label):
+                refuse_mistaken_label(drawing, labels, inverted, derived & fov)
             notes += ["is drawn dark on white, and was inverted"] if inverted else []
             notes += [] if (any_vessel(labels) & fov).any() else ["marks no vessel"]
-        return Inspection(digest(pixels[::4, ::4].tobytes()), np.packbits(fov), notes)
+        return Inspection(fingerprints_of(pixels, derived), np.packbits(fov), notes)
 
-    def _fov(self, pixels: np.ndarray) -> np.ndarray:
-        if self.mask is None:
-            return np.ones(pixels.shape[:2], bool) if self.whole_frame else derive_fov(pixels)
-        fov = to_fov(self._partner(self.mask, pixels.shape[:2]))
+    def _given_fov(self, shape: tuple[int, ...]) -> np.ndarray:
+        assert self.mask
+        drawing = self._partner(self.mask, shape)
+        with _about(self.mask):
+            fov = to_fov(drawing)
         if not fov.any():
             raise DasegError(f"The FOV mask {self.mask} is empty. Mend it, or remove it to have one derived.")
         return fov
 
     def _partner(self, path: Path, shape: tuple[int, ...]) -> np.ndarray:
-        pixels = decode(self._read(path), str(path))
+        pixels = decode_drawing(self._read(path), str(path))
         if pixels.shape[:2] != shape:
             raise DasegError(f"{path} is {size_text(pixels.shape)}, but its image {self.image} is {size_text(shape)}.")
         return pixels
 
-    def _labels(self, fov: np.ndarray) -> tuple[np.ndarray, bool]:
-        assert self.label
-        pixels = self._partner(self.label, fov.shape)
-        if self.task.classes > 1:
-            return to_artery_vein(pixels, fov)
-        vessels, inverted = to_vessels(pixels, fov)
+    def _labels(self, drawing: np.ndarray, fov: np.ndarray) -> tuple[np.ndarray, bool]:
+        with _about(self.label):
+            if self.task.classes > 1:
+                return to_artery_vein(drawing, fov)
+            vessels, inverted = to_vessels(drawing, fov)
         return vessels[None], inverted
 
     def packed(self) -> PackedPhoto:
@@ -125,11 +133,36 @@ class Sample:
 
     def labels(self, photo: Photo) -> np.ndarray:
         """(classes, H, W) over the whole frame."""
-        return self._labels(photo.uncrop(photo.fov))[0]
+        assert self.label
+        return self._labels(self._partner(self.label, photo.frame), photo.uncrop(photo.fov))[0]
 
     def example(self) -> Example:
         photo = self.photo()
         return Example(photo, self.labels(photo)[:, *photo.box])
+
+
+@contextmanager
+def _about(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except DasegError as error:
+        raise DasegError(f"{path} {error}") from error
+
+
+def refuse_labels_as_masks(found: Found) -> None:
+    """By the first mask, so that it is quick. Other faults are left for `check_set` to name."""
+    if mask := next((record.fov for record in found.records if record.fov), None):
+        try:
+            drawing = decode_drawing(read_bytes(mask), str(mask))
+        except DasegError:
+            return
+        with _about(mask):
+            to_fov(drawing)
+
+
+def fingerprints(samples: Iterable[Sample]) -> tuple[str, ...]:
+    """What a model keeps of the images whose labels it has met."""
+    return tuple(each for sample in samples for each in sample.inspect().fingerprints)
 
 
 def examples(samples: Sequence[Sample]) -> Lazy[Example]:

@@ -30,7 +30,7 @@ class _Angiograms(Dataset):
 class Rossa(_Angiograms):
     """ROSSA (Ning et al. 2023): 320×320 angiograms with the larger vessels labelled."""
 
-    folders, marker = ("ROSSA",), "train_manual"
+    folders, marker = ("ROSSA",), ("train_manual", "val", "test")
     parts = {"train": "train_manual", "val": "val", "test": "test"}
     images, labels = "image", "label"
     access = "https://github.com/nhjydywd/OCTA-FRNet, folder dataset/ROSSA (MIT)"
@@ -57,5 +57,5 @@ class Rose1SvcDvc(Rose1Svc):
 class Rose2(_Angiograms):
     """ROSE-2 (Ma et al. 2021): 112 angiograms with centreline labels."""
 
-    folders, marker, images = ("ROSE-2",), "train/original", "original"
+    folders, marker, images = ("ROSE-2",), ("train/original", "test/original"), "original"
     count, centreline_labels = 112, True

@@ -14,7 +14,8 @@ from daseg.core.progress import track
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import Protocol
 from daseg.evaluation.scoring import Summary, Tally, Truth, summarise
-from daseg.images.decode import read_picture, size_text
+from daseg.images.copies import Originals
+from daseg.images.decode import read_drawing, size_text
 from daseg.images.labels import to_mask
 from daseg.images.overlay import error_overlay, jpeg
 from daseg.images.photo import Photo, spread
@@ -33,7 +34,9 @@ class TargetScorer:
         self, target: TargetSet, threshold: float, protocol: Protocol, output: Path, seen: Collection[str] = ()
     ) -> None:
         self._target, self._threshold, self._protocol, self._output = target, threshold, protocol, output
-        self.samples = [sample for sample in target.scored if sample.inspect().fingerprint not in seen]
+        originals = Originals[bool]()
+        originals.add(seen, True)
+        self.samples = [sample for sample in target.scored if not originals.find(sample.inspect().fingerprints)]
         self._regions = dict(zip(target.scored, target.regions, strict=False))
         self._drawn = spread(self.samples, _OVERLAYS)
 
@@ -80,7 +83,7 @@ def _scored_image(sample: Sample, summary: Summary) -> ScoredImage:
 
 
 def _region(path: Path, photo: Photo) -> np.ndarray:
-    region = to_mask(read_picture(path))
+    region = to_mask(read_drawing(path))
     if region.shape != photo.frame:
         raise DasegError(f"The region {path} is {size_text(region.shape)}, but its image is {size_text(photo.frame)}.")
     return region

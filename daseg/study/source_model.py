@@ -10,7 +10,7 @@ import torch
 from daseg.core.errors import DasegError
 from daseg.core.seeds import seed_phase
 from daseg.core.tasks import TASKS
-from daseg.datasets.loading import examples, unlabelled
+from daseg.datasets.loading import examples, fingerprints, unlabelled
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.images.colour import colour_quantiles
 from daseg.inference.lwnet import is_checkpoint
@@ -70,7 +70,7 @@ def _source_settings(job: ModelJob, recipe: Recipe, sources: Sequence[Labelled])
         "source_zoom": (min(zooms), max(zooms)),
         "prediction": recipe.prediction([source.size for source in sources]),
         "sources": {source.name: each.size for source, each in zip(job.sources, sources, strict=True)},
-        "seen": tuple(sample.inspect().fingerprint for sample in seen),
+        "seen": fingerprints(seen),
         "source_colours": colour_quantiles(example.photo for source in sources for example in source.train.sample(16)),
     }
 
@@ -114,7 +114,7 @@ def _retrained(job: ModelJob, parent: Model) -> tuple[Model, Curves]:
 
 def having_seen(model: Model, sets: Sequence[SourceSet], sources: Sequence[Labelled]) -> Model:
     """A model from a file may meet labels here that it has not met before."""
-    met = (sample.inspect().fingerprint for each in sets for sample in each.train)
+    met = fingerprints(sample for each in sets for sample in each.train)
     sizes = {each.name: source.size for each, source in zip(sets, sources, strict=True)}
     return model.with_settings(
         seen=tuple(dict.fromkeys([*model.settings.seen, *met])), sources=model.settings.sources | sizes
