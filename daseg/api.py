@@ -48,27 +48,34 @@ def run(
     scheduler: str | None = None,
 ) -> pd.DataFrame:
     """`daseg run`: a row per cell. A cell that failed has `status` "failed", and its `error`."""
+    from daseg.analysis.selection import frame_rows
     from daseg.study.request import merged_request
     from daseg.study.runner import Runner
 
     what = {"arch": arch, "method": method, "source": source, "targets": targets, "seeds": seeds, "controls": controls}
     how = {"recipe": recipe, "protocol": protocol, "set": set or {}, "weights": weights, "region": region}
     runner = Runner.open(data, workspace, device, workers, scheduler)
-    return _frame([cell.flat() for cell in runner.run(runner.plan(merged_request(what, how)))])
+    return _frame(frame_rows(runner.run(runner.plan(merged_request(what, how)))))
 
 
-def load_results(workspace: Place | None = None) -> pd.DataFrame:
-    """Every cell in a workspace."""
-    from daseg.analysis.trials import select
+def load_results(workspace: Place | None = None, *, outdated: bool = False) -> pd.DataFrame:
+    """A workspace's cells of today's code and data. With `outdated` the others instead, and what has `changed`."""
+    from daseg.analysis.current import Results
+    from daseg.analysis.selection import frame_rows, select
     from daseg.workspace.store import Store
 
-    return _frame([cell.flat() for cell in select(Store(workspace).require())])
+    store = Store(workspace).require()
+    if not outdated:
+        return _frame(frame_rows(select(store)))
+    results = Results.of(store)
+    rows = frame_rows([cell for cell in results.cells if cell.key in results.outdated])
+    return _frame([row | {"changed": results.outdated[row["key"]]} for row in rows])
 
 
 def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFrame:
     """`daseg compare`: a row per method and target."""
     from daseg.analysis.comparison import comparisons
-    from daseg.analysis.trials import select
+    from daseg.analysis.selection import select
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
@@ -77,7 +84,7 @@ def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFra
 
 def report(workspace: Place | None = None, output: Place | None = None) -> Path:
     """`daseg report`: returns the page."""
-    from daseg.analysis.trials import select
+    from daseg.analysis.selection import select
     from daseg.reports.page import write_report
     from daseg.study.revisit import revisit
     from daseg.workspace.store import Store
@@ -98,6 +105,7 @@ def evaluate(
     workspace: Place | None = None,
 ) -> pd.DataFrame:
     """`daseg evaluate`: one row."""
+    from daseg.analysis.selection import frame_rows
     from daseg.datasets.catalog import Catalog
     from daseg.study.external import ExternalEvaluation
     from daseg.workspace.store import Store
@@ -105,7 +113,7 @@ def evaluate(
     evaluation = ExternalEvaluation(
         Catalog(data), Store(workspace), dataset, Path(predictions), None, name, threshold, protocol, test_split
     )
-    return _frame([evaluation.cell().flat()])
+    return _frame(frame_rows([evaluation.cell()]))
 
 
 def predict(

@@ -68,7 +68,9 @@ def run(cli, phantom_folders, private_home):
         cli("data", "add", name, folder)
 
     def run(*words, quick=True, status=0):
-        return cli("run", "--source", "home", "--targets", "away", *(QUICK if quick else ()), *words, status=status)
+        given = {str(word).partition("=")[0] for word in words}
+        settings = [f"--set={each}" for each in QUICK[1::2] if quick and each.partition("=")[0] not in given]
+        return cli("run", "--source", "home", "--targets", "away", *settings, *words, status=status)
 
     return run
 

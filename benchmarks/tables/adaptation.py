@@ -4,7 +4,8 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, by_seed, mean_text, origin
-from daseg.analysis.comparison import ALPHA
+from daseg.analysis.comparison import Estimate
+from daseg.reports.comparison_tables import score_text
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
 from daseg.study.papers import published_figures
 from daseg.workspace.records import BASELINE
@@ -54,23 +55,27 @@ def comparison(name: str, cost: bool = False) -> Table:
     for method in dict.fromkeys(each["method"] for each in records):
         found = {(each["source"], each["target"]): each for each in records if each["method"] == method}
         row = [found[column] for column in columns]
+        above = [next(e for e in records if (e["method"], e["source"], e["target"]) == (BASELINE, *c)) for c in columns]
         seconds = [duration(row[0]["seconds"]) if method != BASELINE else MISSING] * cost
         table.rows.append(
             [
                 method,
-                *map(_estimate, row),
+                *map(_estimate, row, above),
                 percent(fmean(each["value"] for each in row)),
                 str(row[0]["seeds"]),
                 *seconds,
             ]
         )
+    if any(" from " in text for row in table.rows for text in row):
+        table.notes.insert(0, "After 'from': source-only with that row's seeds.")
     return table
 
 
-def _estimate(record: dict) -> str:
-    star = "*" if record["p"] is not None and record["p"] < ALPHA else ""
-    gain = "" if record["gain"] is None else f" ({percent(record['gain'], signed=True)}{star})"
-    return percent(record["value"]) + gain + ("" if record["status"] == "ok" else f" {record['status']}")
+def _estimate(record: dict, above: dict) -> str:
+    gain = record["gain"]
+    estimate = Estimate(record["value"], baseline=None if gain is None else record["value"] - gain, p=record["p"])
+    text = score_text(estimate, None if gain is None else Estimate(above["value"]))
+    return text + ("" if record["status"] == "ok" else f" {record['status']}")
 
 
 def first_command() -> Table:

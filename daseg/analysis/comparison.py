@@ -1,6 +1,6 @@
 """The methods × targets comparison of one study: means, gains, intervals and tests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from statistics import fmean
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 from daseg.analysis.statistics import half_interval, holm, subject_weights, two_sided_p, weighted_measure
 from daseg.analysis.trials import Grid, Trial, grids
 from daseg.core.errors import unknown_name
-from daseg.workspace.records import BASELINE, ORACLE, Cell
+from daseg.workspace.records import ORACLE, Cell
 from daseg.workspace.store import Store
 
 ALPHA = 0.05
@@ -25,11 +25,14 @@ class Estimate:
     images: int = 0
     gain: float | None = None
     """Over source-only, with the same seeds and images."""
+    baseline: float | None = None
+    """What the gain is measured from: source-only's mean over those seeds."""
     gain_low: float | None = None
     gain_high: float | None = None
     p: float | None = None
     """Holm-corrected over the whole table."""
     status: str = "ok"
+    notes: str = ""
 
 
 @dataclass
@@ -52,6 +55,7 @@ class MethodRow:
 class Comparison:
     def __init__(self, grid: Grid, store: Store | None = None, measure: str = "dice") -> None:
         self.grid, self.store, self.measure = grid, store, measure
+        self.baseline = grid.study.baseline
         self.images = {target: grid.shared_images(target) for target in grid.targets}
         self.others = [target for target in grid.targets if target not in grid.own and self.images[target]]
         self._resampled: dict[str, np.ndarray] = {}
@@ -64,18 +68,21 @@ class Comparison:
 
     def _rank(self, row: MethodRow) -> tuple[Any, ...]:
         flawed = row.covered < len(self.others) or row.mean.status != "ok"
-        worse = (1 if self.measure == "fdr" else -1) * (row.mean.value or 0)
+        # By the gain, which a row with fewer seeds than the others does not owe to a lucky one.
+        merit = row.mean.value if row.mean.gain is None else row.mean.gain
+        worse = (1 if self.measure == "fdr" else -1) * (merit or 0)
         return (
             ("method", "external", "oracle").index(row.kind),
-            row.method != BASELINE,
+            row.method != self.baseline,
             flawed,
+            row.mean.gain is None,
             0 if row.kind == "oracle" else worse,
         )
 
     @property
     def best(self) -> str | None:
         """The top-ranked method other than source-only."""
-        return next((row.method for row in self.rows if row.kind == "method" and row.method != BASELINE), None)
+        return next((row.method for row in self.rows if row.kind == "method" and row.method != self.baseline), None)
 
     def _values(self, method: str, target: str) -> dict[int, float]:
         ids = None if method == ORACLE else self.images[target]
@@ -88,42 +95,45 @@ class Comparison:
         grid, sample = self.grid, self.grid.sample(method)
         kind = "oracle" if sample.oracle else "external" if sample.external else "method"
         values = {target: self._values(method, target) for target in grid.targets if target in grid.trials[method]}
-        by_target = {target: self._estimate(method, target, found, kind) for target, found in values.items()}
+        has_gains = method != self.baseline and kind != "oracle"
+        base = {target: self._values(self.baseline, target) if has_gains else {} for target in values}
+        if kind == "method":  # a score and its gain are of the same seeds
+            values = {t: {s: each for s, each in found.items() if s in base[t]} or found for t, found in values.items()}
+        by_target = {t: self._estimate(method, t, found, base[t], kind) for t, found in values.items()}
         covered = [target for target in self.others if values.get(target)]
         seeds = set.intersection(*(set(values[target]) for target in covered)) if covered else set()
         means = [fmean(values[target][seed] for target in covered) for seed in seeds]
-        gains = [by_target[target].gain for target in covered]
         mean = Estimate(fmean(means) if means else None, half_interval(means), len(means))
-        if means and None not in gains:
-            mean.gain = fmean(
-                values[t][seed] - self._values(BASELINE, t).get(seed, np.nan) for t in covered for seed in seeds
-            )
+        if means and all(by_target[target].gain is not None for target in covered):
+            mean.baseline = fmean(fmean(base[t][seed] for _, seed in _pairs(seeds, base[t], kind)) for t in covered)
+            mean.gain = fmean(means) - mean.baseline
         mean.status = "collapsed" if any(by_target[target].status == "collapsed" for target in covered) else "ok"
         costs = [t.first.seconds.get("adapt", 0) + t.first.seconds.get("source", 0) for t in grid.trials_of(method)]
         return MethodRow(method, by_target, mean, len(covered), fmean(costs), kind)
 
-    def _estimate(self, method: str, target: str, values: dict[int, float], kind: str) -> Estimate:
+    def _estimate(
+        self, method: str, target: str, values: dict[int, float], base: dict[int, float], kind: str
+    ) -> Estimate:
         trials, ids = self.grid.at(method, target), self.images[target]
         status = next(
             (s for s in ("failed", "collapsed", "unscored") if any(t.status == s for t in trials.values())), "ok"
         )
+        notes = "; ".join(dict.fromkeys(note for trial in trials.values() for note in trial.caveats))
         if not values:
-            return Estimate(status=status)
+            return Estimate(status=status, notes=notes)
         images = len(next(iter(trials.values())).images) if kind == "oracle" else len(ids)
         estimate = Estimate(
-            fmean(values.values()), half_interval([*values.values()]), len(values), images, status=status
+            fmean(values.values()), half_interval([*values.values()]), len(values), images, status=status, notes=notes
         )
-        base = self._values(BASELINE, target)
-        # Another tool has no seeds of ours, so it meets each of the baseline's.
-        pairs = [(mine, seed) for mine in values for seed in base if kind == "external" or mine == seed]
-        if method == BASELINE or kind == "oracle" or not pairs:
+        if not (pairs := _pairs(values, base, kind)):
             return estimate
-        estimate.gain = fmean(values[mine] - base[seed] for mine, seed in pairs)
+        estimate.baseline = fmean(base[seed] for _, seed in pairs)
+        estimate.gain = fmean(values.values()) - estimate.baseline
         first = trials[pairs[0][0]]
         if target not in self._weights:
             self._weights[target] = subject_weights([first.images[each].subject for each in ids])
         if first.from_counts(self.measure) and (weights := self._weights[target]) is not None:
-            baselines = self.grid.at(BASELINE, target)
+            baselines = self.grid.at(self.baseline, target)
             draws = np.mean(
                 [self._draw(trials[m], ids, weights) - self._draw(baselines[s], ids, weights) for m, s in pairs], 0
             )
@@ -144,14 +154,20 @@ class Comparison:
         study = self.grid.study
         shared = {"arch": study.architecture.label, "source": study.source, "recipe": study.recipe.label}
         shared |= {"protocol": study.protocol, "weights": study.weights, "measure": self.measure}
+        shared |= {"region": study.region, "precision": study.precision}
         return [
             shared
             | {"method": row.method, "kind": row.kind, "target": target, "own": target in self.grid.own}
             | asdict(estimate)
-            | {"seconds": round(row.seconds, 1)}
+            | {"seconds": round(row.seconds, 1), "results_version": study.results_version}
             for row in self.rows
             for target, estimate in row.by_target.items()
         ]
+
+
+def _pairs(seeds: Iterable[int], base: dict[int, float], kind: str) -> list[tuple[int, int]]:
+    """A row's seeds with the baseline's. Another tool has no seeds of ours, so it meets each of the baseline's."""
+    return [(mine, seed) for mine in seeds for seed in base if kind == "external" or mine == seed]
 
 
 def comparisons(cells: Sequence[Cell], store: Store | None = None, measure: str = "dice") -> list[Comparison]:

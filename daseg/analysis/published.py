@@ -18,23 +18,27 @@ class Published(Options):
     protocol: str | None = None
     scores: dict[str, float]
 
-
-def published_for(cell: Cell, figures: Sequence[Published]) -> dict[str, float]:
-    """As fractions. Where several of a paper's tables give a figure, the first one listed."""
-    study = cell.study
-    scores: dict[str, float] = {}
-    ours = (study.architecture.label, study.source, cell.target, cell.method, study.protocol)
-    for each in reversed(figures):
-        if ours == (each.arch, each.source, each.target, each.method, each.protocol or TASKS[study.task].protocol):
-            scores |= {name: value / 100 for name, value in each.scores.items()}
-    return {} if study.region else scores
+    def describes(self, cell: Cell) -> bool:
+        """Whatever its options, which tables show beside it."""
+        study = cell.study
+        ours = (study.architecture.name, study.source, cell.target, cell.method, study.protocol)
+        theirs = (self.arch, self.source, self.target, self.method, self.protocol or TASKS[study.task].protocol)
+        return ours == theirs and not study.region
 
 
-def trials_for(figure: Published, cells: Sequence[Cell]) -> list[Trial]:
+def published_for(trial: Trial, figures: Sequence[Published]) -> dict[str, float]:
+    """As fractions, if its own figures are like them. Where several tables give one, the first listed."""
+    if trial.caveats or trial.first.study.architecture.changed:
+        return {}
+    fitting = [each for each in reversed(figures) if each.describes(trial.first)]
+    return {name: value / 100 for each in fitting for name, value in each.scores.items()}
+
+
+def trials_for(figure: Published, cells: Sequence[Cell]) -> list[list[Trial]]:
+    """The seeds of each setting that was run."""
     return [
-        trial
+        trials
         for grid in grids(cells)
-        if (grid.study.architecture.name, grid.study.source) == (figure.arch, figure.source)
-        if figure.protocol in (None, grid.study.protocol) and not grid.study.region
-        for trial in grid.at(figure.method, figure.target).values()
+        for method in grid.trials
+        if (trials := [*grid.at(method, figure.target).values()]) and figure.describes(trials[0].first)
     ]

@@ -1,18 +1,17 @@
 """Cells grouped into what may be compared: studies, and within each, method × target × seed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from daseg.analysis.statistics import weighted_measure
-from daseg.core.errors import DasegError, unknown_name
 from daseg.evaluation.protocols import PROTOCOLS, Protocol
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
-from daseg.workspace.records import BASELINE, Cell, ScoredImage, Study
+from daseg.workspace.records import Cell, ScoredImage, Study
 from daseg.workspace.store import HISTOGRAMS_FILE, Store
 
 
@@ -43,6 +42,11 @@ class Trial:
         return isinstance(getattr(Confusion, measure, None), property) and (
             self.protocol.classes == 1 or measure == "dice"
         )
+
+    @property
+    def caveats(self) -> list[str]:
+        """Why its figure is not the plain one of its target."""
+        return [*dict.fromkeys(note for cell in self.cells for note in cell.notes)]
 
     def counts(self, ids: Iterable[str]) -> np.ndarray:
         return np.array([self.images[each].confusions for each in ids])
@@ -83,8 +87,8 @@ class Grid:
     trials: dict[str, dict[str, dict[int, Trial]]]
     """By method, target and seed."""
     own: set[str]
-    outdated: int = 0
-    """Cells left out because their plugin's code or their target's files have changed since."""
+    title: str
+    """The study's, with whatever else tells it from the studies beside it."""
 
     @cached_property
     def targets(self) -> list[str]:
@@ -102,7 +106,7 @@ class Grid:
         return self.trials_of(method)[0].first
 
     def baseline(self, trial: Trial) -> Trial | None:
-        return self.at(BASELINE, trial.first.target).get(trial.first.seed)
+        return self.at(self.study.baseline, trial.first.target).get(trial.first.seed)
 
     def shared_images(self, target: str, with_oracle: bool = False) -> list[str]:
         """The images that every compared row has scored."""
@@ -112,7 +116,7 @@ class Grid:
 
 
 def grids(cells: Iterable[Cell]) -> list[Grid]:
-    """One grid per study. Another tool's predictions join every study that scores their target the same way."""
+    """One grid per study, of current cells. Another tool's join every study that scores their target the same way."""
     by_study = defaultdict(list)
     cells = [*cells]
     for cell in (each for each in cells if not each.external):
@@ -122,58 +126,26 @@ def grids(cells: Iterable[Cell]) -> list[Grid]:
         hosts = [identity for identity, ways in scoring.items() if _scoring(cell) in ways]
         for identity in hosts or [cell.study.identity]:
             by_study[identity].append(cell)
-    return [_grid(group) for group in by_study.values()]
+    studies = [group[0].study for group in by_study.values()]
+    return [_grid(group, _title(group[0].study, studies)) for group in by_study.values()]
 
 
-def _scoring(cell: Cell) -> tuple[str, ...]:
-    return cell.target, cell.study.protocol, cell.study.region
+def _scoring(cell: Cell) -> tuple[object, ...]:
+    return cell.target, cell.study.protocol, cell.study.region, cell.study.results_version
 
 
-def _grid(cells: list[Cell]) -> Grid:
-    by_age = sorted(cells, key=lambda cell: cell.provenance.finished if cell.provenance else float("inf"))
+def _title(study: Study, studies: Sequence[Study]) -> str:
+    def facets(each: Study) -> list[str]:
+        return [each.precision, f"source data {each.source_data[:8]}", f"code {each.architecture.code[:8]}"]
 
-    def data_slot(cell: Cell) -> tuple[object, ...]:
-        return cell.target, cell.fold, cell.oracle, cell.external and cell.method
+    namesakes = zip(*(facets(each) for each in studies if each.title == study.title), strict=True)
+    telling = [ours for ours, theirs in zip(facets(study), namesakes, strict=True) if len({*theirs}) > 1]
+    return ", ".join([study.title, *telling])
 
-    def code_slot(cell: Cell) -> tuple[object, ...]:
-        return cell.method_label, cell.external and cell.target
 
-    def code(cell: Cell) -> list[object]:
-        return [method.identity for method in cell.methods]
-
-    newest_data = {data_slot(cell): cell.target_data for cell in by_age}
-    newest_code = {code_slot(cell): code(cell) for cell in by_age}
-    current = [c for c in cells if c.target_data == newest_data[data_slot(c)] and code(c) == newest_code[code_slot(c)]]
+def _grid(cells: list[Cell], title: str) -> Grid:
     trials: dict[str, dict[str, dict[int, Trial]]] = {}
-    for cell in sorted(current, key=lambda cell: (bool(cell.methods), cell.seed, cell.fold)):
+    for cell in sorted(cells, key=lambda cell: (bool(cell.methods), cell.seed, cell.fold)):
         by_seed = trials.setdefault(cell.method_label, {}).setdefault(cell.target, {})
         by_seed.setdefault(cell.seed, Trial([])).cells.append(cell)
-    return Grid(cells[0].study, trials, {cell.target for cell in current if cell.own}, len(cells) - len(current))
-
-
-def select(
-    store: Store,
-    arch: str | None = None,
-    method: str | None = None,
-    source: str | None = None,
-    targets: str | None = None,
-) -> list[Cell]:
-    """A workspace's cells, narrowed by comma lists. Source-only always stays, since gains are measured from it."""
-    cells = store.cells()
-    if not cells:
-        raise DasegError(f"The workspace {store.root} holds no results yet. Run `daseg run` first.")
-    filters: list[tuple[str, list[str], Callable[[Cell], str], Callable[[Cell], bool]]] = [
-        ("architecture", _names(arch), lambda cell: cell.study.architecture.name, lambda cell: cell.external),
-        ("source", [source] if source else [], lambda cell: cell.study.source, lambda cell: cell.external),
-        ("method", _names(method), lambda cell: cell.method, lambda cell: cell.method == BASELINE),
-        ("target", _names(targets), lambda cell: cell.target, lambda cell: False),
-    ]
-    for kind, wanted, value, exempt in filters:
-        if stray := set(wanted) - (present := set(map(value, cells))):
-            raise unknown_name(f"{kind} in these results", min(stray), present)
-        cells = [cell for cell in cells if not wanted or value(cell) in wanted or exempt(cell)]
-    return sorted(cells, key=lambda cell: (cell.study.title, cell.target, cell.method_label))
-
-
-def _names(text: str | None) -> list[str]:
-    return [name.strip() for name in text.split(",")] if text else []
+    return Grid(cells[0].study, trials, {cell.target for cell in cells if cell.own}, title)

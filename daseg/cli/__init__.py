@@ -6,7 +6,7 @@ from types import FrameType
 
 import typer
 
-from daseg.cli import clinic, data, plugins, results, run, workspace
+from daseg.cli import clinic, data, options, plugins, results, run, workspace
 from daseg.core.errors import DasegError
 
 app = typer.Typer(
@@ -37,6 +37,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # a Windows pipe has no Δ
     try:
+        options.refuse_empty(sys.argv[1:])
         app(prog_name="daseg")
     except (DasegError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)

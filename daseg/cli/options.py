@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
+
+from daseg.core.errors import DasegError
 
 Data = Annotated[Path | None, Option(help="The folder that holds the data sets. Default: DASEG_DATA.")]
 Workspace = Annotated[
@@ -19,3 +23,12 @@ Recipe = Annotated[str | None, Option(help="fast (the default), paper or yan.")]
 Seeds = Annotated[str | None, Option(help="Comma list. Default: 0.")]
 Protocol = Annotated[str | None, Option(help="How to split, threshold and score. Default: the task's own.")]
 ModelName = Annotated[str, Option("--model", "--weights", help="A bundled model's name, or a file.")]
+
+
+def refuse_empty(words: Sequence[str]) -> None:
+    """An unset shell variable must not pass for the default, or for the current folder."""
+    for before, word in pairwise(["", *words]):
+        option, equals, value = word.partition("=") if word.startswith("--") else (before, "=", word)
+        if equals and not value.strip():
+            what = f"The value of {option}" if option.startswith("-") else "An argument"
+            raise DasegError(f"{what} is empty. Give one, or leave it out for the default.")

@@ -6,10 +6,15 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from daseg.core.errors import DasegError, unknown_name
+from daseg.core.plugin_code import note_definition
 
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        note_definition(cls)
 
     @classmethod
     def configure(cls, name: str, values: Mapping[str, Any]) -> Self:

@@ -1,7 +1,7 @@
 """What `--set` gives: values for the options of an architecture, recipe or method, by its name."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from daseg.core.errors import DasegError, unknown_name
@@ -12,18 +12,30 @@ Overrides = dict[str, dict[str, Any]]
 
 def parse_overrides(value: Any) -> Overrides:
     """From `name.field=value` strings, dotted keys or nested tables."""
-    if not isinstance(value, Mapping):
-        value = dict(_assignment(text) for text in ([value] if isinstance(value, str) else value))
     overrides: Overrides = {}
-    for key, each in value.items():
-        if isinstance(each, Mapping):
-            overrides.setdefault(key, {}).update(each)
-        elif "." in key:
-            name, _, field = key.rpartition(".")
-            overrides.setdefault(name, {})[field] = each
-        else:
+    for key, each in _settings(value):
+        name, _, field = key.rpartition(".")
+        if not name:
             raise DasegError(f"The setting '{key}' needs its owner's name, as in pseudolabel.steps=500.")
+        if field in overrides.setdefault(name, {}):
+            raise DasegError(f"The setting '{key}' is given twice. Give it once; a sweep is one run for each value.")
+        overrides[name][field] = each
     return overrides
+
+
+def _settings(value: Any) -> Iterator[tuple[str, Any]]:
+    """Each dotted key with its value."""
+    if isinstance(value, Mapping):
+        for key, each in value.items():
+            if isinstance(each, Mapping):
+                yield from ((f"{key}.{field}", inner) for field, inner in each.items())
+            else:
+                yield str(key), each
+        return
+    for text in value if isinstance(value, list | tuple) else [value]:
+        if not isinstance(text, str):
+            raise DasegError(f"set must name its settings, as in pseudolabel.steps=500 (got {text!r}).")
+        yield _assignment(text)
 
 
 def _assignment(text: str) -> tuple[str, Any]:

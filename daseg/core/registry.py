@@ -5,13 +5,11 @@ import os
 import sys
 from collections import defaultdict
 from functools import cache
-from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from daseg.core.errors import DasegError, describe, unknown_name
-from daseg.core.hashing import digest
+from daseg.core.plugin_code import PluginCode, code_of
 
 
 class Entry(NamedTuple):
@@ -37,6 +35,7 @@ class Registry:
 
     def __init__(self, kind: str, group: str, base: str) -> None:
         self.kind, self.group, self._base = kind, group, base
+        self._code: dict[type, PluginCode | None] = {}
 
     def names(self) -> list[str]:
         return sorted(_installed(self.group))
@@ -88,33 +87,16 @@ class Registry:
             for loser in losers
         ]
 
-    def code_fingerprint(self, name: str) -> str:
-        """Of an outside plugin's whole top-level package, helpers included. Empty for a built-in."""
-        loaded: type = self.load(name)
-        return _fingerprint(loaded, self.base)
+    def code(self, name: str, afresh: bool = False) -> PluginCode | None:
+        """None for a built-in. Only a plan asks `afresh`, so that editing a file does not disturb a run."""
+        loaded = self.load(name)
+        if afresh or loaded not in self._code:
+            self._code[loaded] = code_of(loaded, self.base, self.entry(name).package)
+        return self._code[loaded]
 
-
-@cache
-def _fingerprint(loaded: type, base: type) -> str:
-    """Taken once per class: what runs is the code as it was imported, whatever is edited meanwhile."""
-    outside = [cls for cls in loaded.__mro__ if cls not in base.__mro__ and cls.__module__.partition(".")[0] != "daseg"]
-    return digest(b"\0".join(source for cls in outside for source in _sources(cls))) if outside else ""
-
-
-def _sources(loaded: type) -> list[bytes]:
-    module = import_module(loaded.__module__)
-    if file := getattr(module, "__file__", None):
-        # From the file upward: a namespace package's own path depends on how the process was started.
-        depth = loaded.__module__.count(".") + hasattr(module, "__path__")
-        paths = sorted(Path(file).parents[depth - 1].rglob("*.py")) if depth else [Path(file)]
-        return [path.read_bytes() for path in paths]
-    # A notebook has no file, but keeps the text of each function.
-    try:
-        return [inspect.getsource(value).encode() for value in vars(loaded).values() if inspect.isfunction(value)]
-    except OSError as error:
-        raise DasegError(
-            f"{loaded.__name__} has no source text to cache its results by. Define it in a file."
-        ) from error
+    def code_fingerprint(self, name: str, afresh: bool = False) -> str:
+        code = self.code(name, afresh)
+        return code.fingerprint if code else ""
 
 
 def summary(cls: type) -> str:

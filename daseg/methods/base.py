@@ -1,10 +1,13 @@
 """What a method provides."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
+from daseg.architectures.base import Network
 from daseg.core.options import Options
 from daseg.inference.model import Model, Prediction
-from daseg.methods.context import Context
+from daseg.methods.context import Context, gentle_rate
+from daseg.training.recipes import Recipe
 
 
 class Method(Options):
@@ -26,6 +29,22 @@ class Method(Options):
     def uses_source(self) -> bool:
         """Override this where an option decides it."""
         return self.needs_source or self.overrides("train_source")
+
+    def unread_options(self, recipe: Recipe, earlier: Sequence["Method"]) -> tuple[str, ...]:
+        """Fields that it ignores under `recipe`, after the `earlier` methods of its chain. Giving one is refused."""
+        return ()
+
+    @classmethod
+    def defaults_for(cls, network: Network) -> dict[str, Any]:
+        """Those that differ for this network: `rate`, if it is pretrained."""
+        default = cls.model_fields["rate"].default if "rate" in cls.model_fields else None
+        return {"rate": gentle_rate(default, network)} if isinstance(default, float) else {}
+
+    def chosen_numbers(self) -> list[float]:
+        """The values that the user or the plan has decided on, which `Context.fit` must take as they are."""
+        fields = type(self).model_fields
+        given = {name: value for name, value in self if name in self.model_fields_set and isinstance(value, float)}
+        return [value for name, value in given.items() if name == "rate" or value != fields[name].default]
 
     def train_source(self, model: Model, context: Context) -> Model:
         """Change source training, starting from the plain source model. The threshold is fixed again afterwards."""

@@ -1,10 +1,10 @@
 """What a method is given: unlabelled target photographs, the source if it asked for it, and the training loop."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from torch import Tensor, nn
 
-from daseg.architectures.base import Batch
+from daseg.architectures.base import Batch, Network
 from daseg.core.errors import DasegError
 from daseg.core.progress import track
 from daseg.core.seeds import derive_seed
@@ -22,6 +22,11 @@ IMAGES = 24
 """Target images that are prepared for training by default, so that time does not grow with the set."""
 
 
+def gentle_rate(rate: float, network: Network) -> float:
+    """A pretrained network that trains at a lower rate adapts at a lower one too."""
+    return min(rate, network.learning_rate / 10) if network.learning_rate else rate
+
+
 class Context:
     def __init__(
         self,
@@ -31,9 +36,11 @@ class Context:
         target: Lazy[Photo] | None,
         sources: Sequence[Labelled] | None,
         labelled: Lazy[Example] | None = None,
+        chosen: Collection[float] = (),
     ) -> None:
         self.name, self.seed, self.recipe = name, seed, recipe
         self._target, self._sources, self._labelled = target, sources, labelled
+        self._chosen = chosen
         self.curves: Curves = {}
         self._phases = 0
 
@@ -105,10 +112,12 @@ class Context:
         after_step: Callable[[], None] | None = None,
         frozen_statistics: bool = False,
     ) -> Model:
-        """Train `model` in place with Adam, by default on its architecture's own loss. `rate` is the peak."""
+        """Train `model` in place with Adam, by default on its architecture's own loss.
+
+        `rate` is the peak. It is lowered for a pretrained network, unless the user gave it as an option.
+        """
         network = model.network
-        # A pretrained network that trains at a lower rate adapts at a lower one too.
-        rate = min(rate, network.learning_rate / 10) if network.learning_rate else rate
+        rate = rate if rate in self._chosen else gentle_rate(rate, network)
         phase = Phase(
             name=self.name,
             schedule=Schedule(steps, trapezoid(rate, steps)),

@@ -5,6 +5,7 @@ nothing, so it runs for a number of steps, half source and half target, and keep
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from pydantic import Field
@@ -19,6 +20,7 @@ from daseg.methods.context import Context
 from daseg.training.augment import vary_camera
 from daseg.training.loop import Phase
 from daseg.training.patches import Canvas, to_batch
+from daseg.training.recipes import Recipe
 
 
 def self_train(model: Model, context: Context, images: int, steps: int, rate: float) -> Model:
@@ -40,6 +42,12 @@ class PseudoLabel(Method):
     """`paper` recipe: epochs, each one cosine cycle from a hundredth of the source's rate."""
 
     needs_source = True
+
+    def unread_options(self, recipe: Recipe, earlier: Sequence[Method]) -> tuple[str, ...]:
+        if not recipe.whole_images:
+            return ("epochs",)
+        may_be_rescaled = any(method.overrides("change_prediction") for method in earlier)
+        return () if may_be_rescaled else ("steps", "rate", "images")
 
     def adapt(self, model: Model, context: Context) -> Model:
         # Only whole images of one square size can be stacked, which they no longer are after `rescale`.

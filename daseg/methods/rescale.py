@@ -1,5 +1,9 @@
 """Predict each photograph at the scale where the model is least uncertain per unit of vessel."""
 
+from typing import Annotated
+
+from pydantic import Field
+
 from daseg.inference.model import Model, Prediction
 from daseg.methods.base import Method
 from daseg.methods.context import Context
@@ -11,7 +15,7 @@ BLEND = (0.9, 1.35)
 class Rescale(Method):
     """Choose each photograph's working scale without labels."""
 
-    blend: tuple[float, ...] = BLEND
+    blend: tuple[Annotated[float, Field(ge=0.25, le=4)], ...] = Field(BLEND, min_length=1, max_length=8)
     """Multiples of the chosen scale whose predictions are averaged."""
 
     def change_prediction(self, model: Model, context: Context) -> Prediction:

@@ -13,7 +13,7 @@ from daseg.analysis.comparison import ALPHA, Comparison
 from daseg.measures.confusion import ratio
 from daseg.measures.histogram import Histogram
 from daseg.measures.shape import WIDTH_BANDS
-from daseg.reports.table import percent
+from daseg.reports.comparison_tables import gain_text
 
 _COLOURS = ("#000000", "#D55E00", "#0072B2", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("--", "-", "-.", ":")
@@ -47,8 +47,8 @@ def gain_map(comparison: Comparison) -> Figure | None:
     axes.set_yticks(range(len(rows)), [_plain(row.method) for row in rows])
     for (y, x), gain in np.ndenumerate(gains):
         if np.isfinite(gain):
-            p = rows[y].by_target[targets[x]].p
-            text = percent(gain, signed=True) + "*" * (p is not None and p < ALPHA)
+            estimate = rows[y].by_target[targets[x]]
+            text = gain_text(estimate) + "*" * (estimate.p is not None and estimate.p < ALPHA)
             axes.text(x, y, text, ha="center", va="center", color="white" if abs(gain) * 100 > 0.6 * limit else "black")
     figure.colorbar(image, label="Dice points", aspect=12)
     return figure

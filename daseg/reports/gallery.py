@@ -31,16 +31,18 @@ def _image_dice(image: ScoredImage) -> float:
     return float(np.nan_to_num(Confusion(*np.array(image.confusions).T).dice).mean())
 
 
-def gallery(
-    trials: Mapping[str, Trial], ids: list[str], store: Store, revisit: Revisit
-) -> tuple[list[Picture], dict[str, np.ndarray]]:
-    """Error maps of the last method's best and worst image; and recall by width, on images from worst to best."""
-    last = [*trials.values()][-1]
-    ranked = spread(sorted(ids, key=lambda each: -_image_dice(last.images[each])), RANKS_SAMPLED)
+def gallery(trials: Mapping[str, Trial], store: Store, revisit: Revisit) -> tuple[list[Picture], dict[str, np.ndarray]]:
+    """Error maps of the first trial's best and worst image; and recall by width, on images from worst to best.
+
+    The first is the baseline, which every report has, so its curve does not depend on the methods beside it.
+    """
+    first = next(iter(trials.values())).images
+    ranked = spread(sorted(first, key=lambda each: -_image_dice(first[each])), RANKS_SAMPLED)
     pictures = []
     widths: dict[str, np.ndarray] = {}
     for name in ranked:
-        for method, diagnosis in revisit(trials, name, store).items():
+        having = {method: trial for method, trial in trials.items() if name in trial.images}
+        for method, diagnosis in revisit(having, name, store).items():
             widths[method] = widths.get(method, 0) + diagnosis.by_width
             if name in (ranked[0], ranked[-1]):
                 title = f"{'Best' if name == ranked[0] else 'Worst'}: {name}"

@@ -18,7 +18,7 @@ from daseg.reports.comparison_tables import tables_of
 from daseg.reports.gallery import RANKS_SAMPLED, Picture, Revisit, gallery
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
-from daseg.workspace.records import BASELINE, Cell
+from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 _MOST_CURVES = 7
@@ -54,17 +54,14 @@ def _section(comparison: Comparison, store: Store, revisit: Revisit, prefix: Pat
     grid = comparison.grid
     legend = {"found": HIT, "false": FALSE, "missed": MISSED}
     legend |= {"artery and vein swapped": SWAPPED} if TASKS[grid.study.task].classes > 1 else {}
-    section = Section(grid.study.title, tables_of(comparison), legend)
+    section = Section(grid.title, tables_of(comparison), legend)
     methods = [row.method for row in comparison.rows if row.kind != "oracle"][:_MOST_CURVES]
     histograms, widths = {}, {}
     for target in track([each for each in grid.targets if grid.shared_images(each)], "report"):
-        ids = grid.shared_images(target)
-        histograms[target] = {
-            m: trial.pooled(store, ids) for m, trial in _first_seeds(comparison, methods, target).items()
-        }
-        if pair := _first_seeds(comparison, [BASELINE, comparison.best or BASELINE], target):
+        histograms[target] = {m: trial.pooled(store) for m, trial in _first_seeds(comparison, methods, target).items()}
+        if pair := _first_seeds(comparison, [comparison.baseline, comparison.best or comparison.baseline], target):
             try:
-                section.galleries[target], widths[target] = gallery(pair, ids, store, revisit)
+                section.galleries[target], widths[target] = gallery(pair, store, revisit)
             except DasegError as error:
                 section.notes.append(f"No pictures for {target}: {error}")
 
@@ -76,15 +73,15 @@ def _section(comparison: Comparison, store: Store, revisit: Revisit, prefix: Pat
 
     add(
         "gains",
-        "Gain over source-only",
+        f"Gain over {comparison.baseline}",
         "Purple helps and orange harms. *Significant after correction.",
         figures.gain_map(comparison),
     )
     if histograms:
-        pooled = "First seed, pooled over the pixels inside the FOV."
+        pooled = "First seed, pooled over the pixels inside the FOV of all images that each method scored."
         add("roc", "ROC", f"{pooled} The horizontal axis is logarithmic.", figures.roc_curves(histograms))
         add("precision-recall", "Precision and recall", pooled, figures.precision_recall_curves(histograms))
     if widths:
-        sampled = f"First seed, on {RANKS_SAMPLED} images of each target, spread from its best to its worst."
+        sampled = f"First seed, on {RANKS_SAMPLED} images of each target, from the best to the worst before adapting."
         add("recall-by-width", "Recall by vessel width", sampled, figures.recall_by_width(widths))
     return section

@@ -1,14 +1,14 @@
 """Tables laid out as the papers': ours beside the published, a bootstrap test, and sizes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from daseg.analysis.published import Published, trials_for
 from daseg.analysis.statistics import half_interval, pixel_bootstrap
 from daseg.analysis.trials import Trial
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.reports.run_table import mean_of
-from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.workspace.records import BASELINE, Cell
+from daseg.reports.table import MISSING, Table, difference, measure_name, percent
+from daseg.workspace.records import Cell
 from daseg.workspace.store import MODEL_FILE, Store
 
 
@@ -16,17 +16,26 @@ def beside_published(figures: Sequence[Published], cells: Sequence[Cell], title:
     header = ["architecture", "method", "source", "target", "recipe", "measure", "ours", "published", "gap"]
     table = Table(title or "Beside the published figures", header, notes=[note] * bool(note), text_columns=6)
     for figure in figures:
-        trials = trials_for(figure, cells)
-        recipe = trials[0].first.study.recipe.label if trials else "not run"
-        for measure, published in figure.scores.items():
-            values = [trial.score(measure) for trial in trials]
-            ours = mean_of(values)
-            interval = None if ours is None else half_interval([value or 0 for value in values])
-            text = percent(ours) + (f" ±{percent(interval)}" if interval is not None else "")
-            gap = MISSING if ours is None else percent(ours - published / 100, signed=True)
-            row = [figure.arch, figure.method, figure.source, figure.target, recipe, measure_name(measure)]
-            table.rows.append([*row, text, f"{published:.2f}", gap])
+        for trials in trials_for(figure, cells) or [[]]:
+            table.rows += _rows_beside(figure, trials)
+            table.notes += [f"{figure.target}: {each}, so no gap is given." for t in trials for each in t.caveats]
+    table.notes = [*dict.fromkeys(table.notes)]
     return table
+
+
+def _rows_beside(figure: Published, trials: Sequence[Trial]) -> Iterator[list[str]]:
+    names = [figure.arch, figure.method, figure.source, figure.target, "not run"]
+    if trials:
+        cell = trials[0].first
+        names = [cell.study.architecture.label, cell.method_label, *names[2:4], cell.study.recipe.label]
+    states = sorted({trial.status for trial in trials} - {"ok"})
+    for measure, published in figure.scores.items():
+        values = [trial.score(measure) for trial in trials]
+        ours = mean_of(values)
+        interval = None if ours is None else half_interval([value or 0 for value in values])
+        text = " ".join([percent(ours) + (f" ±{percent(interval)}" if interval is not None else ""), *states])
+        gap = MISSING if any(trial.caveats for trial in trials) else difference(ours, published / 100)
+        yield [*names, measure_name(measure), text, f"{published:.2f}", gap]
 
 
 def bootstrap_table(first: str, second: str, cells: Sequence[Cell], store: Store) -> Table:
@@ -35,7 +44,7 @@ def bootstrap_table(first: str, second: str, cells: Sequence[Cell], store: Store
     scored = {
         (cell.study.architecture.name, cell.study.source, cell.target, cell.seed): cell
         for cell in cells
-        if cell.method == BASELINE and cell.images and PROTOCOLS[cell.study.protocol].classes == 1
+        if not cell.methods and cell.images and PROTOCOLS[cell.study.protocol].classes == 1
     }
     for (architecture, *rest), cell in scored.items():
         if architecture == first and (rival := scored.get((second, *rest))):  # type: ignore[arg-type]

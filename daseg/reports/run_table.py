@@ -6,8 +6,8 @@ from statistics import fmean
 from daseg.analysis.published import Published, published_for
 from daseg.analysis.trials import Grid, Trial, grids
 from daseg.evaluation.protocols import PROTOCOLS
-from daseg.reports.table import MISSING, Table, measure_name, percent
-from daseg.workspace.records import BASELINE, Cell
+from daseg.reports.table import MISSING, Table, difference, measure_name, percent
+from daseg.workspace.records import Cell
 
 Numbers = list[float | None]
 
@@ -32,7 +32,7 @@ class _RunTable:
             "target",
             "images",
             *map(measure_name, self.measures),
-            "source-only",
+            self.grid.study.baseline,
             "ΔDice",
             "paper's Dice",
             "",
@@ -45,9 +45,7 @@ class _RunTable:
         ]
         seeds = max(len(by_seed) for by_target in self.grid.trials.values() for by_seed in by_target.values())
         notes = [f"Means of {seeds} seeds; `daseg compare` gives intervals."] * (seeds > 1) + [*self.notes]
-        return Table(
-            self.grid.study.title, [header[i] for i in used], [[row[i] for i in used] for row in rows], notes, 2
-        )
+        return Table(self.grid.title, [header[i] for i in used], [[row[i] for i in used] for row in rows], notes, 2)
 
     def _method_rows(self, method: str) -> list[list[str]]:
         grid, averaged, flags = self.grid, [], set()
@@ -86,19 +84,17 @@ class _RunTable:
     def _numbers(self, trials: list[Trial]) -> Numbers:
         first = trials[0].first
         scores = [mean_of([trial.score(measure) for trial in trials]) for measure in self.measures]
-        baselines = (
-            [self.grid.baseline(trial) for trial in trials] if first.method != BASELINE and not first.external else []
-        )
+        baselines = [self.grid.baseline(trial) for trial in trials] if first.methods and not first.external else []
         ids = [*trials[0].images]
         before = mean_of(
             [base.score("dice", ids) if base and base.images.keys() >= {*ids} else None for base in baselines]
         )
-        dice = scores[self.measures.index("dice")]
-        gain = None if dice is None or before is None else dice - before
-        return [*scores, before, gain, published_for(first, self.figures).get("dice")]
+        return [*scores, before, published_for(trials[0], self.figures).get("dice")]
 
     def _texts(self, numbers: Numbers) -> list[str]:
-        return [percent(number, signed=place == len(numbers) - 2) for place, number in enumerate(numbers)]
+        *scores, before, published = numbers
+        gain = difference(scores[self.measures.index("dice")], before)
+        return [*map(percent, scores), percent(before), gain, percent(published)]
 
     def _note(self, method: str, target: str, trials: list[Trial]) -> None:
         for cell in (cell for trial in trials for cell in trial.cells):

@@ -115,6 +115,13 @@ def percent(value: float | None, signed: bool = False) -> str:
     return MISSING if value is None else f"{100 * value:{'+' if signed else ''}z.2f}"
 
 
+def difference(value: float | None, other: float | None) -> str:
+    """Of two figures as they are printed, so that a reader's subtraction gives the same."""
+    if value is None or other is None:
+        return MISSING
+    return percent((float(percent(value)) - float(percent(other))) / 100, signed=True)
+
+
 def duration(seconds: float) -> str:
     return (
         f"{seconds:.0f} s"

@@ -16,19 +16,19 @@ from daseg.workspace.records import Component, Study
 def describe_options(
     name: str, options: Options, defaults: Mapping[str, Any] | None = None, **origin: str
 ) -> Component:
-    if defaults is None:
-        defaults = {
-            key: field.get_default(call_default_factory=True) for key, field in type(options).model_fields.items()
-        }
-    changed = tuple(key for key, value in options if value != defaults[key])
+    """`defaults` stand in for those of its class."""
+    fields = type(options).model_fields
+    usual = {key: field.get_default(call_default_factory=True) for key, field in fields.items()} | dict(defaults or {})
+    changed = tuple(key for key, value in options if value != usual[key])
     return Component(name=name, options=options.model_dump(mode="json"), changed=changed, **origin)
 
 
-def configure(registry: Registry, name: str, values: Mapping[str, Any]) -> Component:
-    entry, options = registry.entry(name), registry.load(name).configure(name, values)
-    return describe_options(
-        name, options, package=entry.package, version=entry.version, code=registry.code_fingerprint(name)
-    )
+def configure(
+    registry: Registry, name: str, values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
+) -> Component:
+    entry, options = registry.entry(name), registry.load(name).configure(name, {**(defaults or {}), **values})
+    code = registry.code_fingerprint(name, afresh=True)
+    return describe_options(name, options, defaults, package=entry.package, version=entry.version, code=code)
 
 
 def _instance(registry: Registry, component: Component) -> Any:

@@ -39,7 +39,8 @@ def _seconds_per_pixel(job: Job, device: torch.device) -> float:
     keep_freed_memory()
     classes = TASKS[job.study.task].classes
     network = place(architecture_of(job.study).build(classes), device).train()
-    batch = Batch(*(torch.rand(4, channels, _PROBE_SIDE, _PROBE_SIDE, device=device) for channels in (3, classes, 1)))
+    images, labels, weights = (torch.rand(4, each, _PROBE_SIDE, _PROBE_SIDE, device=device) for each in (3, classes, 1))
+    batch = Batch(images, labels, weights)
     times = []
     for _ in range(4):
         started = time.perf_counter()

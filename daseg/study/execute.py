@@ -9,9 +9,11 @@ from daseg.core.device import keep_freed_memory
 from daseg.core.errors import describe
 from daseg.core.progress import say
 from daseg.study.cell import make_cell
+from daseg.study.inputs import reads_of
 from daseg.study.jobs import Job, ModelJob
+from daseg.study.reuse import is_reusable
 from daseg.study.source_model import make_source_model
-from daseg.workspace.records import Origin, Provenance
+from daseg.workspace.records import JobRecord, Origin, Provenance
 from daseg.workspace.store import Store
 
 # Seeding is process-wide, so a worker with several threads must still take its jobs in turn.
@@ -25,7 +27,7 @@ def execute(job: Job, store: Store, device: torch.device, origin: Origin) -> str
         if store.is_running(job.key):
             say("  Another process is on this job: waiting for it.")
         with _ONE_AT_A_TIME, store.lock(job.key):
-            if store.is_done(job.kind, job.key):
+            if is_reusable(job, store):
                 return None
             with store.attempt(job.key, job.label) as output:
                 record = (
@@ -33,6 +35,7 @@ def execute(job: Job, store: Store, device: torch.device, origin: Origin) -> str
                     if isinstance(job, ModelJob)
                     else make_cell(job, store, output, device)
                 )
+                _note_descent(record, job, store)
                 hardware = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
                 record.provenance = Provenance.now(origin, hardware, torch.get_num_threads())
                 store.commit(job.kind, record, output)
@@ -40,3 +43,11 @@ def execute(job: Job, store: Store, device: torch.device, origin: Origin) -> str
         store.note_failure(job.key, job.label, describe(error), traceback.format_exc())
         return describe(error)
     return None
+
+
+def _note_descent(record: JobRecord, job: Job, store: Store) -> None:
+    parent = store.model_record(job.parent.key) if job.parent else None
+    record.reads = reads_of(job.plugins, record.reads | (parent.reads if parent else {}))
+    if parent:
+        record.source_model = parent.source_model or parent.key
+        record.source_weights = parent.source_weights or store.model_digest("models", parent.key) or ""

@@ -34,23 +34,34 @@ class ExperimentFile(Options):
             raise DasegError(f"{path} is not valid TOML: {error}.{hint}") from error
         if not table:
             raise DasegError(f'{path} is empty. Give it at least a source, as in: source = "drive"')
-        table = {key.lower(): value for key, value in table.items()}
-        own = {key: table.pop(key) for key in list(table) if key in cls.model_fields}
-        runs = own.pop("run", [{}])
-        layers = [
-            [_beside(path, table), _beside(path, run), overrides or {}]
-            for run in ([runs] if isinstance(runs, dict) else runs)
-        ]
         try:
+            table = _lowered(table)
+            own = {key: table.pop(key) for key in list(table) if key in cls.model_fields}
+            layers = [[_beside(path, table), _beside(path, run), overrides or {}] for run in _runs(own.get("run", {}))]
             return cls.configure("config", own | {"run": [merged_request(*each) for each in layers]})
         except DasegError as error:
             raise DasegError(f"{path}: {error}") from error
 
 
+def _runs(value: Any) -> list[Mapping[str, Any]]:
+    runs = value if isinstance(value, list) else [value]
+    if not runs or not all(isinstance(run, dict) for run in runs):
+        raise DasegError(f"Each run is a table that starts with [[run]], not run = {value!r}.")
+    return runs
+
+
+def _lowered(values: Mapping[str, Any]) -> dict[str, Any]:
+    names = [key.lower() for key in values]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise DasegError(f"'{twice[0]}' is given twice, in different cases.")
+    return dict(zip(names, values.values(), strict=True))
+
+
 def _beside(file: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
-    values = {key.lower(): value for key, value in values.items()}
+    values = _lowered(values)
     for key in ("weights", "region"):
-        if isinstance(values.get(key), str) and (path := file.parent / values[key].replace("\\", "/")).exists():
+        text = values.get(key)
+        if text and isinstance(text, str) and (path := file.parent / text.replace("\\", "/")).exists():
             values[key] = str(path)
     return values

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -29,6 +30,7 @@ from daseg.study.jobs import TargetSet
 from daseg.study.score_target import TargetScorer
 from daseg.study.sets import Sets
 from daseg.tracking.tracker import Tracker
+from daseg.workspace.ledger import note_inputs, sighting
 from daseg.workspace.records import EXTERNAL, ORACLE, Cell, Component, Origin, Provenance, Study
 from daseg.workspace.store import Store
 
@@ -82,6 +84,7 @@ class ExternalEvaluation:
         self._target = (
             sets.held_out(self._found, scheme, own=False) if self.test_split else sets.target(self._found, scheme)
         )
+        self._inputs = [*sets.inputs.values()]
         if not self._target.scored:
             raise DasegError(f"'{self.dataset}' has no labels to score against.")
         name = self.name or (self.folder.resolve().name if self.folder else f"observer-{self.observer}")
@@ -117,7 +120,12 @@ class ExternalEvaluation:
         cell = _stored_cell(
             self._predictions, self._target, self._found.dataset.task, self._protocol, self.store, command
         )
-        Tracker(self.store, file_names=[] if self.name or self.observer else [cell.method]).sync([cell.key])
+        if self.store.is_writable():
+            # Their folder is often written over, so predictions stand until others are scored under their name.
+            subject = f"what was scored as '{self._predictions.name}'"
+            scored = sighting(subject, cell.key, role=f"{self._target.name} {self._protocol.name}")
+            note_inputs(self.store, [*self._inputs, scored])
+            Tracker(self.store, file_names=[] if self.name or self.observer else [cell.method]).sync([cell.key])
         return cell
 
     def all_protocols(self) -> list[Way]:
@@ -157,7 +165,7 @@ def _stored_cell(
         results_version=RESULTS_VERSION,
     )
     key = make_key(study.identity, predictions.name, contents, target.name, target.fingerprint)
-    with store.create().lock(key):
+    with nullcontext() if store.is_done("cells", key) else store.create().lock(key):
         if not store.is_done("cells", key):
             with store.attempt(key, f"score {predictions.name} on {target.name}") as output:
                 scorer = TargetScorer(target, predictions.threshold, protocol, output)
@@ -171,6 +179,7 @@ def _stored_cell(
                     seed=0,
                     target=target.name,
                     target_data=target.fingerprint,
+                    inputs=(target.id, key),
                     threshold=predictions.threshold,
                     provenance=Provenance.now(Origin(command=command), "cpu", threads=1),
                     **scorer.outcome(summaries),

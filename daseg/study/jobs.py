@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from daseg.core.hashing import make_key
+from daseg.core.registry import Registry
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import PROTOCOLS
+from daseg.study.inputs import code_id, plugins_of
 from daseg.workspace.records import BASELINE, Cell, Component, Study
 from daseg.workspace.store import Kind
 
@@ -49,6 +51,11 @@ class TargetSet:
     def fingerprint(self) -> str:
         return make_key(self.photos_fingerprint, fingerprint(self.scored), self.centrelines)
 
+    @cached_property
+    def id(self) -> str:
+        """In the ledger."""
+        return make_key(self.name, self.fingerprint)
+
 
 @dataclass(frozen=True, eq=False)
 class ModelJob:
@@ -88,6 +95,10 @@ class ModelJob:
         return [*self.parent.methods, self.method] if self.parent and self.method else []
 
     @property
+    def plugins(self) -> list[tuple[Registry, Component]]:
+        return plugins_of(self.study, self.methods)
+
+    @property
     def plain(self) -> "ModelJob":
         return self.parent.plain if self.parent else self
 
@@ -115,12 +126,18 @@ class CellJob:
     target: TargetSet
     oracle: Component | None = None
     """Names the row when `parent` was trained on the target itself."""
+    study_inputs: tuple[str, ...] = ()
+    """The ids in the ledger of the study's sources, weights and region."""
 
     @cached_property
     def key(self) -> str:
         methods: list[Any] = [method.identity for method in self.named_methods]
         target = self.target
         return make_key(self.parent.key, self.study.identity, methods, target.name, target.fingerprint, target.own)
+
+    @property
+    def plugins(self) -> list[tuple[Registry, Component]]:
+        return plugins_of(self.study, self.methods)
 
     @property
     def named_methods(self) -> list[Component]:
@@ -136,6 +153,7 @@ class CellJob:
         return f"{self.study.architecture.name} {method} on {self.target.name}{_repeat(self.parent)}"
 
     def cell(self, **outcome: Any) -> Cell:
+        sets = [*(source.fingerprint for source in self.parent.sources), self.target.id]
         return Cell(
             key=self.key,
             study=self.study,
@@ -144,6 +162,7 @@ class CellJob:
             fold=self.parent.fold,
             target=self.target.name,
             target_data=self.target.fingerprint,
+            inputs=(*dict.fromkeys([*self.study_inputs, *sets, *(code_id(*each) for each in self.plugins)]),),
             own=self.target.own,
             **outcome,
         )

@@ -3,9 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
-from daseg.core.hashing import digest, make_key
+from daseg.core.hashing import make_key
 from daseg.core.overrides import refuse_other_owners
 from daseg.core.progress import say
 from daseg.core.registry import ARCHITECTURES, METHODS
@@ -13,16 +15,18 @@ from daseg.core.tasks import TASKS, Task
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.catalog import Catalog, Found, MissingData
 from daseg.evaluation.protocols import PROTOCOLS, choose_protocol
-from daseg.images.files import pictures_under, read_bytes
 from daseg.inference.lwnet import is_checkpoint
 from daseg.inference.model import Settings
 from daseg.inference.weights import model_path, open_model
 from daseg.methods.chain import check_chain
 from daseg.study.components import architecture_of, configure, describe_options, link_of
+from daseg.study.inputs import code_input, file_input
 from daseg.study.jobs import CellJob, Job, ModelJob, TargetSet
+from daseg.study.refusals import refuse_idle_options, refuse_unfit_side
 from daseg.study.request import Request
 from daseg.study.sets import Sets, base_name
 from daseg.training.recipes import make_recipe
+from daseg.workspace.ledger import History
 from daseg.workspace.records import BASELINE, ORACLE, Component, Origin, Study
 from daseg.workspace.store import Store
 
@@ -37,6 +41,7 @@ class Plan:
     targets_wanted: int
     """Other than the source's own, present or not."""
     data: Path | None
+    inputs: list[History]
 
     def origin(self, job: Job) -> Origin:
         """The request that repeats one job."""
@@ -73,6 +78,8 @@ class _Planner:
         self.chains = self._chains()
         self.weights = model_path(request.weights).resolve() if request.weights else None
         self.given: Settings | None = open_model(self.weights).settings if self.weights else None
+        paths = {"weights": self.weights, "region": request.region}
+        self.files = {name: file_input(path) for name, path in paths.items() if path}
         self.sources = self._sources()
         self.task = self._task()
         self.protocol = choose_protocol(request.protocol, self.task)
@@ -85,14 +92,23 @@ class _Planner:
         cells = [cell for study in studies for cell in self._cells(study, targets)]
         if not cells:
             raise DasegError("There is nothing to score: none of the targets is here. See `daseg data list`.")
-        return Plan(self.request, [*{cell.key: cell for cell in cells}.values()], wanted, self.sets.catalog.data)
+        plugins = {(plugin[0], plugin[1].name): plugin for cell in cells for plugin in cell.plugins}
+        inputs = [*self.sets.inputs.values(), *self.files.values(), *(code_input(*each) for each in plugins.values())]
+        return Plan(
+            self.request, [*{cell.key: cell for cell in cells}.values()], wanted, self.sets.catalog.data, inputs
+        )
 
-    def _chains(self) -> list[Chain]:
+    def _chains(self, network: Network | None = None) -> list[Chain]:
+        """With the defaults that suit `network`."""
         texts = [BASELINE, *self.request.method, *(CONTROLS if self.request.controls else ())]
         chains = dict.fromkeys(
             tuple(name.strip() for name in text.split("+") if name.strip() != BASELINE) for text in texts
         )
-        return [tuple(configure(METHODS, name, self.request.set.get(name, {})) for name in names) for names in chains]
+        methods = {}
+        for name in dict.fromkeys(name for names in chains for name in names):
+            defaults = {} if network is None else METHODS.load(name).defaults_for(network)
+            methods[name] = configure(METHODS, name, self.request.set.get(name, {}), defaults)
+        return [tuple(methods[name] for name in names) for names in chains]
 
     def _sources(self) -> list[Found]:
         if self.request.source or not (self.given and self.given.sources):
@@ -132,9 +148,9 @@ class _Planner:
     def _study(self, architecture: str) -> Study:
         request, given = self.request, self.given
         name = given.recipe if given else request.recipe or "fast"
-        options = given.recipe_options if given else request.set.get("recipe", {}) | request.set.get(name, {})
+        options = given.recipe_options if given else self._recipe_options(name)
         recipe = make_recipe(name, self.task, options, ARCHITECTURES.load(architecture).recipe_defaults.get(name))
-        region = request.region
+        files = {kind: found.versions[0].id for kind, found in self.files.items()}
         return Study(
             architecture=configure(
                 ARCHITECTURES, architecture, given.architecture_options if given else request.set.get(architecture, {})
@@ -147,10 +163,17 @@ class _Planner:
             protocol=self.protocol.name,
             task=self.task.name,
             precision=self.precision,
-            weights=_named_fingerprint(self.weights, [self.weights]) if self.weights else "",
-            region=_named_fingerprint(region, [*pictures_under(region)]) if region else "",
+            weights=files.get("weights", ""),
+            weights_methods=given.methods if given else (),
+            region=files.get("region", ""),
             results_version=RESULTS_VERSION,
         )
+
+    def _recipe_options(self, name: str) -> dict[str, Any]:
+        any_recipe, named = (self.request.set.get(owner, {}) for owner in ("recipe", name))
+        if twice := sorted(any_recipe.keys() & named.keys()):
+            raise DasegError(f"recipe.{twice[0]} and {name}.{twice[0]} are one setting. Give it once.")
+        return any_recipe | named
 
     def _check_overrides(self, studies: Sequence[Study]) -> None:
         owners = {"recipe", *(c.name for s in studies for c in (s.architecture, s.recipe))}
@@ -159,7 +182,10 @@ class _Planner:
 
     def _usable_chains(self, study: Study) -> Iterator[Chain]:
         network = architecture_of(study).build(self.task.classes)
-        for chain in self.chains:
+        refuse_unfit_side(study, network)
+        chains = self._chains(network)
+        refuse_idle_options(study, network, chains, self._recipe_options(study.recipe.name), self.request.set)
+        for chain in chains:
             try:
                 check_chain(
                     [link_of(each) for each in chain], network, study.architecture.name, self.task, bool(self.sources)
@@ -174,6 +200,10 @@ class _Planner:
     def _cells(self, study: Study, targets: Sequence[Found]) -> Iterator[CellJob]:
         sets, scheme = self.sets, self.protocol.splits
         chains = [(chain, [link_of(method) for method in chain]) for chain in self._usable_chains(study)]
+        shared = (
+            *(sets.source(source, scheme).fingerprint for source in self.sources),
+            *filter(None, (study.weights, study.region)),
+        )
         own_names = {base_name(source.name) for source in self.sources}
         own = {each.name: each for each in [*self.sources, *targets] if base_name(each.name) in own_names}
         others = [target for target in targets if target.name not in own]
@@ -193,19 +223,15 @@ class _Planner:
                             if link.trains_source:
                                 seen = target if link.method.source_sees_target else None
                                 model = ModelJob(study, sources, seed, fold, self.weights, model, method, seen)
-                        yield CellJob(study, model, chain, target)
+                        yield CellJob(study, model, chain, target, study_inputs=shared)
         if self.request.controls:
-            yield from self._oracles(study, others)
+            yield from self._oracles(study, others, shared)
 
-    def _oracles(self, study: Study, targets: Sequence[Found]) -> Iterator[CellJob]:
+    def _oracles(self, study: Study, targets: Sequence[Found], shared: tuple[str, ...]) -> Iterator[CellJob]:
         scheme = PROTOCOLS[study.protocol].splits
         for target in (each for each in targets if any(each.observer in record.labels for record in each.records)):
             source = self.sets.source(target, scheme)
             held_out: TargetSet = self.sets.held_out(target, scheme, own=False)
             for seed in self.request.seeds:
-                model = ModelJob(study.model_copy(update={"weights": ""}), (source,), seed)
-                yield CellJob(study, model, (), held_out, oracle=Component(name=ORACLE))
-
-
-def _named_fingerprint(path: Path, files: Sequence[Path]) -> str:
-    return f"{path.name} {make_key([digest(read_bytes(file)) for file in files])[:12]}"
+                model = ModelJob(study.model_copy(update={"weights": "", "weights_methods": ()}), (source,), seed)
+                yield CellJob(study, model, (), held_out, Component(name=ORACLE), shared)

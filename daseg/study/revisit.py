@@ -31,9 +31,8 @@ def revisit(trials: Mapping[str, Trial], image_id: str, store: Store) -> dict[st
 def _sample(image: ScoredImage, trial: Trial, store: Store) -> Sample:
     picture, mask, label = (Path(path) if path else None for path in image.files)
     assert picture is not None
-    sample = Sample(
-        image.id, image.subject, picture, label, mask, TASKS[trial.first.study.task], image.whole_frame, store.cache
-    )
+    task, cache = TASKS[trial.first.study.task], store.cache if store.is_writable() else None
+    sample = Sample(image.id, image.subject, picture, label, mask, task, image.whole_frame, cache)
     if make_key(sample.hashes) != image.files_fingerprint:
         raise DasegError(f"{picture} or its label has changed since it was scored.")
     return sample

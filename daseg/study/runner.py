@@ -1,7 +1,7 @@
 """Plan a request, and run what the workspace still lacks: what both the CLI and the Python API call."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -17,8 +17,10 @@ from daseg.study.jobs import Job, with_parents
 from daseg.study.local import run_here
 from daseg.study.plan import Plan, make_plan
 from daseg.study.request import Request, merged_request
+from daseg.study.reuse import is_reusable
 from daseg.tracking.tracker import Tracker
-from daseg.workspace.records import BASELINE, Cell
+from daseg.workspace.ledger import note_inputs
+from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 
@@ -60,7 +62,7 @@ class Runner:
         return [
             (
                 job.label,
-                "to run" if job.key in pending else "cached" if self.store.is_done(job.kind, job.key) else "not needed",
+                "to run" if job.key in pending else "cached" if is_reusable(job, self.store) else "not needed",
             )
             for job in with_parents([cell for plan in plans for cell in plan.cells])
         ]
@@ -75,8 +77,24 @@ class Runner:
 
     def run(self, plan: Plan) -> list[Cell]:
         """Run what is not done yet, and return every cell of the plan, failed ones included."""
-        store, resources = self.store.create(), self.resources
-        jobs, tracker, errors = _pending_jobs(plan, store), Tracker(store), {}
+        store = self.store.create()
+        jobs, tracker = _pending_jobs(plan, store), Tracker(store)
+        if not store.is_writable():
+            if jobs:
+                raise DasegError(f"The workspace {store.root} is read-only, and {len(jobs)} job(s) are still to run.")
+            return _collect(plan, store, {})
+        note_inputs(store, plan.inputs)
+        errors = self._carry_out(plan, jobs, tracker)
+        # A source model that had to be trained anew may differ from the one that stored cells started from.
+        if any(job.parent is None for job in jobs):
+            rest = replace(plan, cells=[cell for cell in plan.cells if cell.key not in errors])
+            errors |= self._carry_out(plan, _pending_jobs(rest, store), tracker)
+        tracker.sync(job.key for job in with_parents(plan.cells))
+        return _collect(plan, store, errors)
+
+    def _carry_out(self, plan: Plan, jobs: Sequence[Job], tracker: Tracker) -> dict[str, str]:
+        """Returns the error of each job that failed."""
+        store, resources, errors = self.store, self.resources, {}
         _check_data(jobs)
         if jobs and (resources.workers > 1 or resources.scheduler):
             from daseg.study.cluster import run_on_cluster
@@ -89,17 +107,17 @@ class Runner:
                 errors[job.key] = error
             else:
                 tracker.log_job(job.kind, job.key)
-        tracker.sync(job.key for job in with_parents(plan.cells))
-        return _collect(plan, store, errors)
+        return errors
 
     def run_controls(self, cells: Sequence[Cell]) -> list[Cell]:
         """Add the control rows to each study among `cells`, with its own targets and seeds."""
         added = []
-        for grid in (each for each in grids(cells) if BASELINE in each.trials):
-            origin = grid.sample(BASELINE).provenance
+        for grid in (each for each in grids(cells) if each.study.baseline in each.trials):
+            baseline = grid.study.baseline
+            origin = grid.sample(baseline).provenance
             assert origin is not None
-            seeds = sorted({seed for by_seed in grid.trials[BASELINE].values() for seed in by_seed})
-            changes = {"targets": [*grid.trials[BASELINE]], "seeds": seeds, "controls": True}
+            seeds = sorted({seed for by_seed in grid.trials[baseline].values() for seed in by_seed})
+            changes = {"targets": [*grid.trials[baseline]], "seeds": seeds, "controls": True}
             catalog = self.catalog if self.catalog.data or not origin.data else Catalog(origin.data)
             runner = Runner(catalog, self.store, self.resources)
             added += runner.run(runner.plan(merged_request(origin.request, changes)))
@@ -110,9 +128,9 @@ def _pending_jobs(plan: Plan, store: Store) -> list[Job]:
     # A cell that once took the whole process down goes last, so that it cannot block the others for ever.
     attempted = store.unfinished()
     cells = sorted(plan.cells, key=lambda job: job.key in attempted)
-    pending = with_parents(cells, unless=lambda job: store.is_done(job.kind, job.key))
+    pending = with_parents(cells, unless=lambda job: is_reusable(job, store))
     for job in pending:
-        if store.folder(job.kind, job.key).exists():
+        if store.folder(job.kind, job.key).exists() and not store.is_done(job.kind, job.key):
             say(f"The stored result of '{job.label}' is damaged, and will be made again.")
     return pending
 

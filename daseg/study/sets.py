@@ -6,12 +6,15 @@ from pathlib import Path
 
 from daseg.core.errors import DasegError
 from daseg.core.progress import say
+from daseg.core.stamps import Stamp, stamp_of
 from daseg.core.tasks import Task
 from daseg.datasets.catalog import Catalog, Found, MissingData, OwnData
 from daseg.datasets.folder import files_for
 from daseg.datasets.loading import Sample
 from daseg.datasets.records import Record, Split
+from daseg.study.inputs import files_of, set_input
 from daseg.study.jobs import SourceSet, TargetSet
+from daseg.workspace.ledger import History
 
 
 def base_name(spec: str) -> str:
@@ -25,6 +28,9 @@ class Sets:
         self.catalog, self._cache, self._region = catalog, cache, region
         self._found: dict[str, Found] = {}
         self._samples: dict[tuple[str, str], Sample] = {}
+        self._stamps: dict[Path, Stamp | None] = {}
+        self.inputs: dict[tuple[str, str], History] = {}
+        """Each part that was handed out, by its set and its role."""
 
     def find(self, spec: str) -> Found:
         if spec not in self._found:
@@ -70,7 +76,14 @@ class Sets:
     def samples(self, found: Found, records: Sequence[Record], labelled: bool = False) -> tuple[Sample, ...]:
         """Shared between jobs, so that each file is hashed once."""
         chosen = [record for record in records if found.observer in record.labels or not labelled]
-        return tuple(self._samples.setdefault((found.name, r.id), Sample.of(r, found, self._cache)) for r in chosen)
+        for record in (each for each in chosen if (found.name, each.id) not in self._samples):
+            sample = self._samples[found.name, record.id] = Sample.of(record, found, self._cache)
+            self._stamps |= {path: stamp_of(path) for path in files_of(sample) if path and path not in self._stamps}
+        return tuple(self._samples[found.name, record.id] for record in chosen)
+
+    def _note(self, found: Found, role: str, id: str, samples: Sequence[Sample]) -> None:
+        if (found.name, role) not in self.inputs:
+            self.inputs[found.name, role] = set_input(found, id, role, samples, self._stamps)
 
     def split(self, found: Found, scheme: str, fold: int) -> Split:
         return found.dataset.split(found.records, scheme, fold)
@@ -79,14 +92,20 @@ class Sets:
         train, val, _ = (self.samples(found, part, labelled=True) for part in self.split(found, scheme, fold))
         if not train:
             raise DasegError(f"'{found.name}' has no labelled training images, so it cannot be a source.")
-        return SourceSet(found.name, train, val, found.dataset.paper_size)
+        source = SourceSet(found.name, train, val, found.dataset.paper_size)
+        self._note(found, f"source {scheme} {fold}", source.fingerprint, train + val)
+        return source
 
     def held_out(self, found: Found, scheme: str, fold: int = 0, own: bool = True) -> TargetSet:
         split = self.split(found, scheme, fold)
-        return replace(self._target(found, split.test or split.val, scheme, not split.test), own=own)
+        target = replace(self._target(found, split.test or split.val, scheme, not split.test), own=own)
+        self._note(found, f"held out {scheme} {fold}", target.id, target.photos + target.scored)
+        return target
 
     def target(self, found: Found, scheme: str) -> TargetSet:
-        return self._target(found, found.dataset.as_target(found.records) or found.records, scheme)
+        target = self._target(found, found.dataset.as_target(found.records) or found.records, scheme)
+        self._note(found, f"target {scheme}", target.id, target.photos + target.scored)
+        return target
 
     def _target(self, found: Found, records: Sequence[Record], scheme: str, validation: bool = False) -> TargetSet:
         scored = self.samples(found, records, labelled=True)

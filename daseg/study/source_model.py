@@ -8,6 +8,7 @@ from statistics import median
 import torch
 
 from daseg.core.errors import DasegError
+from daseg.core.progress import say
 from daseg.core.seeds import seed_phase
 from daseg.core.tasks import TASKS
 from daseg.datasets.loading import examples, fingerprints, unlabelled
@@ -19,6 +20,7 @@ from daseg.inference.weights import open_model
 from daseg.methods import chain
 from daseg.study.components import architecture_of, link_of, recipe_in
 from daseg.study.jobs import ModelJob, SourceSet
+from daseg.study.reuse import cell_holding
 from daseg.training.loop import Curves
 from daseg.training.recipes import Recipe
 from daseg.training.source import Labelled, train, with_threshold
@@ -29,7 +31,12 @@ from daseg.workspace.store import MODEL_FILE, Store
 def make_source_model(job: ModelJob, store: Store, output: Path, device: torch.device) -> ModelRecord:
     started = time.perf_counter()
     curves: Curves = {}
-    if job.parent:
+    copy = None if job.parent else cell_holding(job, store)
+    if copy:
+        say("  A stored result holds this model: taking it from there.")
+        architecture_of(job.study)
+        model = Model.load(store.folder("cells", copy.key) / MODEL_FILE, device)
+    elif job.parent:
         model, curves = _retrained(job, stored_model(job.parent, store, device))
     elif job.weights:
         model = _imported(job, job.weights, device)
@@ -45,6 +52,7 @@ def make_source_model(job: ModelJob, store: Store, output: Path, device: torch.d
         threshold=model.settings.threshold,
         seconds={"train": time.perf_counter() - started},
         curves=curves,
+        reads=copy.reads if copy else {},
         parameters=sum(parameter.numel() for parameter in model.network.parameters()),
     )
 

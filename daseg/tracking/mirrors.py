@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote
 
+from daseg.analysis.current import Results
 from daseg.analysis.trials import Grid, grids
 from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
@@ -46,9 +47,9 @@ class OwnMirror:
     def sync(self, of_command: Iterable[JobRecord]) -> None:
         """With nothing to log, MLflow is not even imported."""
         store, last_sync = self._store, self._receipts / "last-sync"
-        cells = store.cells()
-        records = [*filter(None, map(store.model_record, store.keys("models"))), *cells]
-        summaries = _summaries(grids(cells), lambda grid, method, run: make_key(grid.study.title, method))
+        results = Results.of(store)
+        records = [*filter(None, map(store.model_record, store.keys("models"))), *results.cells]
+        summaries = _summaries(grids(results.current), lambda grid, method, run: make_key(grid.study.title, method))
         contents = [(run.key, run.figures) for run in (*map(job_run, records), *summaries)]
         if last_sync.exists() and last_sync.read_text() == self._state(contents):
             return

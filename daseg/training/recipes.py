@@ -82,7 +82,7 @@ class Fast(Recipe):
     """Patches per step."""
     rate: float = Field(2e-2, gt=0)
     """Peak learning rate."""
-    patch: int = Field(96, ge=16)
+    patch: int = Field(96, ge=16, le=LARGEST)
     """A patch's side, in working pixels."""
     weight_decay: float = Field(0.1, ge=0)
     """On the convolution kernels."""
@@ -191,7 +191,7 @@ class Yan(Recipe):
     """Patches per step. The paper does not give it."""
     rate: float = Field(1e-4, gt=0)
     """For the first third of the steps."""
-    patch: int = Field(128, ge=16)
+    patch: int = Field(128, ge=16, le=LARGEST)
     """A patch's side."""
 
     def working_size(self, examples: Lazy[Example], paper_size: int) -> int:
@@ -205,7 +205,7 @@ class Yan(Recipe):
         return lambda step: vary_contrast(patches.draw(self.batch))
 
     def schedule(self, network: Network, images: int) -> Schedule:
-        return Schedule(self.steps, tenth_every(self.rate, math.ceil(self.steps / 3)))
+        return Schedule(self.steps, tenth_every(network.learning_rate or self.rate, math.ceil(self.steps / 3)))
 
     def step_pixels(self, paper_size: int) -> int:
         return self.batch * self.patch**2

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from daseg.core.versions import RESULTS_VERSION
 from daseg.measures.alarms import Alarms
 
 RECORD_FORMAT = 1
@@ -50,18 +51,20 @@ class Study(BaseModel, frozen=True):
     precision: str
     weights: str = ""
     """The file that it started from, and that file's fingerprint."""
+    weights_methods: tuple[str, ...] = ()
+    """What the model in that file had been through already."""
     region: str = ""
     results_version: int
 
     @property
     def identity(self) -> str:
-        rest = self.model_dump(exclude={"architecture", "recipe"})
+        rest = self.model_dump(exclude={"architecture", "recipe", "weights_methods"})
         return repr((self.architecture.identity, self.recipe.identity, rest))
 
     @property
     def title(self) -> str:
         if self.architecture.name == EXTERNAL:
-            return f"predictions made elsewhere, protocol {self.protocol}"
+            return self.marked(f"predictions made elsewhere, protocol {self.protocol}")
         parts = [
             self.architecture.label,
             f"source {self.source}",
@@ -69,7 +72,15 @@ class Study(BaseModel, frozen=True):
             f"protocol {self.protocol}",
         ]
         extras = [f"{name} {value}" for name, value in (("weights", self.weights), ("region", self.region)) if value]
-        return ", ".join(parts + extras)
+        return self.marked(", ".join(parts + extras))
+
+    def marked(self, text: str, newest: int = RESULTS_VERSION) -> str:
+        return text if self.results_version == newest else f"{text} [results version {self.results_version}]"
+
+    @property
+    def baseline(self) -> str:
+        """What the starting model's row is called. One that was adapted before is not source-only."""
+        return f"weights({'+'.join(self.weights_methods)})" if self.weights_methods else BASELINE
 
 
 class Origin(BaseModel):
@@ -116,14 +127,33 @@ class JobRecord(BaseModel):
     seconds: dict[str, float] = {}
     curves: dict[str, list[tuple[int, float]]] = {}
     provenance: Provenance | None = None
+    source_model: str = ""
+    """The key of the plain source model that it started from."""
+    source_weights: str = ""
+    """The digest of that model's file: one key trains other weights on other hardware."""
+    reads: dict[str, str] = {}
+    """The digests of the files that its plugins read."""
 
     @property
-    def method(self) -> str:
+    def chain(self) -> str:
+        """As `--method` names it."""
         return "+".join(each.name for each in self.methods) or BASELINE
 
     @property
+    def oracle(self) -> bool:
+        return self.chain == ORACLE
+
+    @property
+    def method(self) -> str:
+        return self._after_baseline([each.name for each in self.methods])
+
+    @property
     def method_label(self) -> str:
-        return "+".join(each.label for each in self.methods) or BASELINE
+        return self._after_baseline([each.label for each in self.methods])
+
+    def _after_baseline(self, names: list[str]) -> str:
+        earlier = [self.study.baseline] if self.study.weights_methods and not self.oracle else []
+        return "+".join(earlier + names) or BASELINE
 
 
 class ModelRecord(JobRecord):
@@ -135,6 +165,8 @@ class Cell(JobRecord):
 
     target: str
     target_data: str
+    inputs: tuple[str, ...] = ()
+    """The ids in the ledger of all that it was made from."""
     own: bool = False
     """The source's own held-out images: shown, but outside the mean."""
     scores: dict[str, float | None] = {}
@@ -143,10 +175,6 @@ class Cell(JobRecord):
     alarms: Alarms | None = None
     error: str | None = None
     """Set only on a cell that failed, which is reported but never stored as done."""
-
-    @property
-    def oracle(self) -> bool:
-        return self.method == ORACLE
 
     @property
     def external(self) -> bool:
@@ -181,6 +209,8 @@ class Cell(JobRecord):
             "protocol": study.protocol,
             "weights": study.weights,
             "region": study.region,
+            "precision": study.precision,
+            "results_version": study.results_version,
             "settings": " ".join(c.label for c in (study.architecture, study.recipe, *self.methods) if c.changed),
             **(self.alarms.model_dump() if self.alarms else {}),
             **{f"{phase}_seconds": round(seconds, 1) for phase, seconds in self.seconds.items()},

@@ -32,6 +32,7 @@ class Store:
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or default_workspace()).expanduser().resolve()
         self.cache = self.root / "cache"
+        self.ledger = self.root / "ledger"
         self._marker = self.root / "workspace.json"
         if self.root.exists() and not self.root.is_dir():
             raise DasegError(f"The workspace {self.root} is a file. Name a folder.")
@@ -55,6 +56,9 @@ class Store:
             raise DasegError(f"There is no workspace at {self.root}. Run `daseg run` first, or pass --workspace.")
         return self
 
+    def is_writable(self) -> bool:
+        return os.access(self.root, os.W_OK) or not self.root.exists()
+
     def folder(self, kind: Kind, key: str) -> Path:
         return self.root / kind / key
 
@@ -70,13 +74,22 @@ class Store:
         except (FileNotFoundError, ValueError, KeyError, TypeError):
             return None
 
-    def is_done(self, kind: Kind, key: str) -> bool:
-        """Whether the job's record and every file it wrote are whole."""
+    def whole_record(self, kind: Kind, key: str) -> dict[str, Any] | None:
+        """As stored, if it and every file that the job wrote are whole."""
         envelope, folder = self._envelope(kind, key), self.folder(kind, key)
-        return envelope is not None and all(
+        if envelope and all(
             (folder / name).is_file() and digest((folder / name).read_bytes()) == expected
             for name, expected in envelope["files"].items()
-        )
+        ):
+            return envelope["record"]
+        return None
+
+    def is_done(self, kind: Kind, key: str) -> bool:
+        return self.whole_record(kind, key) is not None
+
+    def model_digest(self, kind: Kind, key: str) -> str | None:
+        envelope = self._envelope(kind, key)
+        return envelope["files"].get(MODEL_FILE) if envelope else None
 
     def _read(self, kind: Kind, key: str, record: type[R]) -> R | None:
         envelope = self._envelope(kind, key)

@@ -94,7 +94,7 @@ def test_a_changed_data_file_is_noticed(run, cli, phantom_folders, tmp_path):
     after = run("--json").cell()
     assert after["dice"] < before["dice"]
     table = cli("compare").out
-    assert f"{100 * after['dice']:.2f}" in table and "1 older results left out" in table
+    assert f"{100 * after['dice']:.2f}" in table and f"{100 * before['dice']:.2f}" not in table
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from daseg.workspace.store import Store
 from tests.support.commands import QUICK
 from tests.support.layouts import save, write_layouts
 
-TINY = (*QUICK, "--set", "fast.steps=3")
+TINY = tuple(word.replace("fast.steps=25", "fast.steps=3") for word in QUICK)
 
 
 @pytest.fixture(scope="module")

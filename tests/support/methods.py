@@ -111,3 +111,22 @@ class _OneLayer(Network):
 class WithoutNorm(Architecture):
     def build(self, classes):
         return _OneLayer(classes)
+
+
+class _Pretrained(_OneLayer):
+    learning_rate = 1e-3
+
+    def __init__(self, classes):
+        super().__init__(classes)
+        self.conv = torch.nn.Sequential(self.conv, torch.nn.BatchNorm2d(classes))
+
+
+class Pretrained(Architecture):
+    def build(self, classes):
+        return _Pretrained(classes)
+
+
+class AddsALayer(Method):
+    def adapt(self, model, context):
+        model.network.extra = torch.nn.Linear(1, 1)
+        return model
