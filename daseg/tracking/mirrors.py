@@ -127,8 +127,8 @@ def _summaries(studies: Iterable[Grid], slot: Callable[[Grid, str, Run], str]) -
 def _replace_summaries(experiment: Experiment, wanted: Sequence[Run], owns: Callable[[str], bool]) -> None:
     """Log those that are missing, and retire any other whose slot this mirror `owns`."""
     logged = experiment.logged({"kind": "summary"})
-    stale = [each for each in logged if owns(each.data.tags[_SLOT]) and not any(holds(each, run) for run in wanted)]
-    stale = [*filter(is_active, stale)]
+    ours = [each for each in logged if is_active(each) and _SLOT in each.data.tags and owns(each.data.tags[_SLOT])]
+    stale = [each for each in ours if not any(holds(each, run) for run in wanted)]
     for run in wanted:
         if not any(holds(each, run) for each in logged):
             experiment.write(run, [each for each in stale if each.data.tags[_SLOT] == run.tags[_SLOT]])

@@ -25,7 +25,7 @@ def there():
 
 @pytest.mark.parametrize(
     ("recipe", "architecture", "task"),
-    [*((recipe, "wnet", "vessels") for recipe in RECIPES), ("yan", "three-stage", "vessels"), ("fast", "wnet", AV)],
+    [*((recipe, "wnet", "vessels") for recipe in RECIPES), ("yan", "three-stage", "vessels"), ("fast", "swift", AV)],
 )
 def test_a_training_step_copies_nothing_to_the_device(there, recipe, architecture, task):
     steps = there(on_stand_in.train_by, recipe, architecture, task)
