@@ -133,12 +133,12 @@ def _labelled(photographs: dict[str, Path], folder: Path, model: Model) -> tuple
         raise DasegError(f"No file in {folder} is named after a photograph.")
     for path in strays:
         say(f"{path} has no photograph.")
-    task, fingerprints = model.task, []
+    task, fingerprints = model.task, list[str]()
     samples = [
         Sample(name, name, photographs[name], path, None, task, task.whole_frame) for name, path in matched.items()
     ]
     for sample, inspection in zip(samples, in_threads(Sample.inspect, samples), strict=True):
-        fingerprints.extend(inspection.fingerprints)
+        fingerprints += inspection.fingerprints
         for note in inspection.notes:
             say(f"{sample.label} {note}.")
     return samples, fingerprints

@@ -64,7 +64,8 @@ def test_a_few_labels_teach_their_convention(adapt, phantom_folders, model_file,
     adapt("--labels", tmp_path / "few", "--set", "finetune.steps=30")
     assert dice(tmp_path / "clinic.safetensors") > dice(model_file) + 0.02
     settings = Model.load(tmp_path / "clinic.safetensors").settings
-    assert sum(":" not in each for each in settings.seen) == 2 and settings.methods == ("auto-free", "finetune")
+    assert sum(not each.startswith("sketch:") for each in settings.seen) == 2
+    assert settings.methods == ("auto-free", "finetune")
     assert settings.threshold != Model.load(model_file).settings.threshold
 
 

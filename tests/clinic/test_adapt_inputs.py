@@ -51,7 +51,8 @@ def test_labelled_photographs_are_all_used_though_flagged(adapt, given, monkeypa
     for number in range(labels):
         save(Path(f"in/labels/{number}.png"), EYE.vessels)
     result = adapt("--labels", "in/labels")
-    assert len(given[0][1]) == len(Model.load(Path("m.safetensors")).settings.seen) == labels
+    exact = [each for each in Model.load(Path("m.safetensors")).settings.seen if not each.startswith("sketch:")]
+    assert len(given[0][1]) == len(exact) == labels
     assert f"Adapted to {labels} of 40 photographs, with the labels of {labels}." in " ".join(result.out.split())
     assert not any(f"/{number}.png is left out" in result.err for number in range(labels))
 
