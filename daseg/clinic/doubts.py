@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 
 from daseg.clinic.segment import Segmentation
+from daseg.core.tasks import Task
+from daseg.inference.decisions import vessel_map
 from daseg.measures.alarms import PLAUSIBLE_FRACTION
 
 _SIDE = 256
@@ -17,8 +19,10 @@ _BUSY, _BUSY_SNAPSHOT = 0.16, 0.1
 """Infrared and vignetted retinas reach 0.12. One in colour that fills a rectangle is a central part, and smoother."""
 _PRINTED, _BRIGHT = 0.93, 0.2
 """Of the polarity. Retinas and angiograms stay within ±0.75, and print and tiling pass ±0.95."""
-_LEAST_MATCH = 0.3
-"""Sound masks reach 0.4 to 0.8. Those of a negative stay under 0.2."""
+_LEAST_MATCH = 0.25
+"""Sound predictions correlate with the fine detail by 0.35 to 0.8. Those for a negative stay under 0.15."""
+_FAINT = 5
+"""Levels of detail. Below this, as in a hazy infant's eye, it is mostly noise, and nothing matches it well."""
 _GREY_BELOW = 8
 _LEAST_CONNECTED = 0.5
 _TREE_SPAN = 0.25
@@ -31,7 +35,7 @@ class _Texture(NamedTuple):
     polarity: float
     """From -1, if all fine detail is darker than its surroundings, to 1, if it is all brighter."""
     matches_mask: bool
-    """Whether the fine detail is where the mask is."""
+    """Whether the fine detail is where the model sees vessels."""
     is_grey: bool
 
 
@@ -44,15 +48,9 @@ def doubts(result: Segmentation, picture: np.ndarray) -> list[str]:
     density = np.count_nonzero(result.classes) / max(1, int(np.count_nonzero(fov)))
     is_rectangle = np.count_nonzero(fov) > 0.97 * fov.size
     too_busy = texture.busyness > (_BUSY_SNAPSHOT if is_rectangle and not texture.is_grey else _BUSY)
-    is_negative = texture.polarity > _BRIGHT and texture.is_grey and not task.grey
-    mismatch = "what it found is not the picture's own lines"
-    if not task.grey:
-        mismatch += ", as when vessels are bright on dark"
     reasons = {
         "it is in colour, and this model reads grey angiograms": task.grey and not texture.is_grey,
-        "its vessels are bright on dark, and this model does not find them"
-        if is_negative
-        else mismatch: not texture.matches_mask and density > 0,
+        _mismatch(texture, task): not texture.matches_mask and density > 0,
         "it is lines on a plain ground, like print": is_rectangle and abs(texture.polarity) > _PRINTED,
         # An angiogram's capillaries make all of it busy.
         "it is too busy for a retina": too_busy and not task.grey,
@@ -61,6 +59,14 @@ def doubts(result: Segmentation, picture: np.ndarray) -> list[str]:
         "what it found forms no tree": _connected(result.classes) < _LEAST_CONNECTED,
     }
     return [reason for reason, applies in reasons.items() if applies]
+
+
+def _mismatch(texture: _Texture, task: Task) -> str:
+    if task.grey:
+        return "what it found is not the picture's own lines"
+    if texture.is_grey and texture.polarity > _BRIGHT:
+        return "its vessels are bright on dark, and this model does not find them"
+    return "what it found is not the picture's own lines, as when vessels are bright on dark"
 
 
 def _connected(classes: np.ndarray) -> float:
@@ -83,7 +89,7 @@ def _texture(result: Segmentation) -> _Texture:
         return _Texture(0.0, 0.0, False, is_grey)
     ground, weight = cv2.medianBlur(green, 11).astype(np.float32), fov.astype(np.float32)
     light = cv2.blur(ground * weight, (27, 27))[inner] / cv2.blur(weight, (27, 27))[inner]
-    ground, mask = ground[inner], small((result.classes > 0) * np.uint8(255))[inner] / np.float32(255)
+    ground, mask = ground[inner], small((result.classes > 0) * np.uint8(255))[inner]
     detail = green[inner] - ground
     fine = (np.abs(detail) / (ground + 10))[mask == 0]
     busyness = np.mean(np.abs(ground - light) / (light + 10)) + fine.sum() / max(1, fine.size)
@@ -91,9 +97,10 @@ def _texture(result: Segmentation) -> _Texture:
     limit = max(1.0, float(np.percentile(np.abs(detail[::7]), 95)))
     detail = detail.clip(-limit, limit)
     cubes = detail * detail * detail
-    correlation = np.mean((mask - mask.mean()) * detail) / max(1e-9, mask.std() * detail.std())
-    # A sparse mask cannot correlate highly. It is enough that it stands out by the detail's standard deviation.
-    matches = abs(correlation) > min(_LEAST_MATCH, np.sqrt(mask.mean() * (1 - mask.mean())))
+    # Squared, so that the vessels' cores count, and not the margin that a model may have learnt to add.
+    found = small(vessel_map(result.maps))[inner] ** 2
+    correlation = np.mean((found - found.mean()) * detail) / max(1e-9, found.std() * detail.std())
+    matches = abs(correlation) > _LEAST_MATCH or (limit < _FAINT and not is_grey)
     return _Texture(float(busyness), float(cubes.sum() / max(1.0, np.abs(cubes).sum())), bool(matches), is_grey)
 
 

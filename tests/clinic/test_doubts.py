@@ -37,6 +37,13 @@ def test_unsure_means_unsure_by_the_models_own_threshold():
     assert "unsure" in doubts(Segmentation(photo, photo.size, photo, maps, 0.4, VESSELS), EYE.pixels)[0]
 
 
+def test_a_model_that_learnt_wide_labels_is_not_doubted():
+    photo = to_photo(EYE.pixels, VESSELS)
+    wide = ndimage.gaussian_filter(np.float32(EYE.vessels), 2) ** 0.5 * 0.7
+    result = Segmentation(photo, photo.size, photo, wide[None, *photo.box], 0.25, VESSELS)
+    assert result.classes.sum() > 2 * EYE.vessels.sum() and doubts(result, EYE.pixels) == []
+
+
 @pytest.mark.parametrize(
     ("count", "picture"),
     [
