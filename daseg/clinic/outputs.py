@@ -6,6 +6,7 @@ the files are done is read from the files themselves, so no interruption can lea
 
 import itertools
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -133,7 +134,7 @@ class OutputFolder:
     def present(self, entry: Entry) -> list[str]:
         """Those of its files that are there, in any state."""
         owned = (file for file in entry.paths if self._owners.get(file.casefold(), entry.name) == entry.name)
-        return [file for file in owned if (self.root / file).is_file()]
+        return [file for file in owned if os.path.isfile(self.root / file)]
 
     def owner_of(self, file: str) -> Entry | None:
         """Of the file that is there under this name, in capitals or not: the folder may be copied to any system."""

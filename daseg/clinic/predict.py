@@ -165,6 +165,8 @@ class _Pipeline:
         note = describe(error)
         if not isinstance(error, DasegError):
             note = f"{self._file(name)}: {getattr(error, 'strerror', None) or note}"
+        if name in self.stored and (kept := self.folder.present(self.stored[name])):
+            note = f"{note.rstrip('.')}. Kept from an earlier run: {', '.join(kept)}."
         return Card(name, PhotoRow(_printable(self._file(name)), FAILED, note=_printable(note)))
 
     def _make(self, predictor: Predictor, name: str) -> _Made | Card:

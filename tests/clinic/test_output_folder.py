@@ -86,6 +86,12 @@ def test_earlier_masks_keep_their_rows_and_are_named(predict, models):
     assert files()["review.html"].count(b"<img") == 1
 
 
+def test_the_mask_of_a_photograph_that_now_fails_is_named(predict):
+    predict("A")
+    os.truncate("A/OD.png", 99)
+    assert "Kept from an earlier run: OD.png" in predict("A", status=1).err and "OD.png" in files()
+
+
 def test_a_moved_photograph_is_still_itself(predict, segmented):
     predict("A")
     Path("A").rename("moved")
