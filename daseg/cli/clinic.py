@@ -1,5 +1,6 @@
 """Commands for a folder of photographs."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Context, Exit, Option
@@ -8,17 +9,14 @@ from daseg.cli import options
 from daseg.clinic import DEFAULT_METHOD, DEFAULT_MODEL
 from daseg.core.errors import DasegError
 
-# Paths are taken as text, since an empty one would otherwise arrive as the current folder.
-Inputs = Annotated[list[str], Argument(help="Photographs, or folders of them.")]
+Inputs = Annotated[list[Path], Argument(help="Photographs, or folders of them.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
 _HOLDS_PICTURES = "That page holds pictures of the photographs. Delete it before you hand on what should have none."
 
 
 def predict(
     inputs: Inputs,
-    output: Annotated[
-        str, Option("--output", "-o", metavar="PATH", help="The folder for the masks, the CSV and the review page.")
-    ],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the masks, the CSV and the review page.")],
     model: options.ModelName = DEFAULT_MODEL,
     probabilities: Annotated[
         bool, Option("--probabilities", help="Also write NAME.probability.png, and an artery/vein model's two maps.")
@@ -44,7 +42,7 @@ def predict(
 
 def adapt(
     inputs: Inputs,
-    output: Annotated[str, Option("--output", "-o", metavar="PATH", help="The adapted model, a .safetensors file.")],
+    output: Annotated[Path, Option("--output", "-o", help="The adapted model, a .safetensors file.")],
     model: options.ModelName = DEFAULT_MODEL,
     method: Annotated[str, Option(help="Any method or chain that needs no source images.")] = DEFAULT_METHOD,
     labels: Annotated[
@@ -69,7 +67,7 @@ def adapt(
 
 def export(
     context: Context,
-    output: Annotated[str, Option("--output", "-o", metavar="PATH", help="The .onnx file.")],
+    output: Annotated[Path, Option("--output", "-o", help="The .onnx file.")],
     source: Annotated[str | None, Argument(metavar="[MODEL]", help="The same as --model.")] = None,
     model: options.ModelName = DEFAULT_MODEL,
     force: Force = False,
