@@ -46,10 +46,7 @@ def adapt(
     model: options.ModelName = DEFAULT_MODEL,
     method: Annotated[str, Option(help="Any method or chain that needs no source images.")] = DEFAULT_METHOD,
     labels: Annotated[
-        str | None,
-        Option(
-            metavar="PATH", help="A folder of vessel labels for some of the photographs, which finetune learns from."
-        ),
+        Path | None, Option(help="A folder of vessel labels for some of the photographs, which finetune learns from.")
     ] = None,
     settings: options.Set = None,
     seed: Annotated[int, Option(min=0)] = 0,
