@@ -1,5 +1,6 @@
 """Experiment files: requests in TOML, with the published figures to set beside them."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,13 @@ from daseg.core.errors import DasegError
 from daseg.core.files import read_text
 from daseg.core.options import Options
 from daseg.study.request import Request, merged_request
+
+_HINTS = {
+    r"[^\S \t]": "It holds a no-break space, as text from a web page does: type its spaces again.",
+    "[\u2018\u2019\u201c\u201d]": "Write straight quotes.",
+    "^```": "Remove the Markdown fence around the text.",
+    r"\\": "Write Windows paths in single quotes.",
+}
 
 
 class ExperimentFile(Options):
@@ -30,8 +38,7 @@ class ExperimentFile(Options):
         try:
             table = tomllib.loads(read_text(path))
         except tomllib.TOMLDecodeError as error:
-            hint = " Write Windows paths in single quotes." if "\\" in read_text(path) else ""
-            raise DasegError(f"{path} is not valid TOML: {error}.{hint}") from error
+            raise DasegError(f"{path} is not valid TOML: {_explained(error, read_text(path))}") from error
         if not table:
             raise DasegError(f'{path} is empty. Give it at least a source, as in: source = "drive"')
         try:
@@ -41,6 +48,14 @@ class ExperimentFile(Options):
             return cls.configure("config", own | {"run": [merged_request(*each) for each in layers]})
         except DasegError as error:
             raise DasegError(f"{path}: {error}") from error
+
+
+def _explained(error: tomllib.TOMLDecodeError, text: str) -> str:
+    """With the line itself, since the usual causes are hard to see in an editor."""
+    number = re.search(r"at line (\d+)", str(error))
+    line = text.split("\n")[int(number[1]) - 1] if number else ""
+    hint = next((hint for marks, hint in _HINTS.items() if re.search(marks, line)), "")
+    return f"{error}{f': {line.strip()}' * bool(line)}. {hint}".rstrip()
 
 
 def _runs(value: Any) -> list[Mapping[str, Any]]:

@@ -44,6 +44,10 @@ def test_what_cannot_be_honoured_is_refused_at_once(small_sets, cli, words, mess
     ("text", "message"),
     [
         ('run = "auto"', r"starts with \[\[run\]\]"),
+        ('source\xa0= "a"', "no-break space"),
+        ("source = \u201ca\u201d", "straight quotes"),
+        ('```toml\nsource = "a"\n```', "Markdown fence"),
+        (r'weights = "C:\models"', "single quotes"),
         ("run = []", r"starts with \[\[run\]\]"),
         ("set = 5", "set must name its settings"),
         ("set = [5]", "set must name its settings"),
@@ -56,8 +60,8 @@ def test_what_cannot_be_honoured_is_refused_at_once(small_sets, cli, words, mess
     ],
 )
 def test_a_bad_experiment_file_is_named(tmp_path, text, message):
-    (tmp_path / "e.toml").write_text(text)
-    with pytest.raises(DasegError, match=f"e.toml: .*{message}"):
+    (tmp_path / "e.toml").write_text(text, encoding="utf-8")
+    with pytest.raises(DasegError, match=f"e.toml.*{message}"):
         ExperimentFile.read(tmp_path / "e.toml")
 
 
