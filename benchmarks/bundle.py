@@ -6,7 +6,6 @@ python -m benchmarks.bundle NAME...
 `benchmarks/bundle.py` made it, on today's patches: those teach it the outside of the FOV, and flat areas.
 """
 
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -14,6 +13,7 @@ from pathlib import Path
 import typer
 
 from benchmarks.common import RELEASE, ROOT
+from daseg.inference.model import Model
 from daseg.inference.weights import BUNDLED, open_model
 from daseg.study.jobs import with_parents
 from daseg.study.local import run_here
@@ -24,30 +24,34 @@ from daseg.workspace.store import MODEL_FILE
 CONTINUED = {"source-extra.steps": 1000, "source-extra.rate": 5e-4}
 
 
-def bundle(name: str, request: Request) -> None:
+def trained(request: Request) -> Model:
     runner = Runner.open()
     plan = runner.plan(request)
     model = plan.cells[-1].parent
     for _, error in run_here(plan, with_parents([model]), runner.store.create(), "auto"):
         if error:
             raise SystemExit(error)
-    shutil.copyfile(runner.store.folder("models", model.key) / MODEL_FILE, BUNDLED / f"{name}.safetensors")
+    return Model.load(runner.store.folder("models", model.key) / MODEL_FILE)
 
 
-def continue_released(name: str) -> None:
+def continued(name: str) -> Model:
     with tempfile.TemporaryDirectory() as scratch:
         start = Path(scratch, f"{name}.safetensors")
         start.write_bytes(subprocess.check_output(["git", "show", f"{RELEASE}:daseg/models/{start.name}"], cwd=ROOT))
         sources = [*open_model(start).settings.sources]
-        bundle(name, Request(weights=start, method="source-extra", source=sources, targets=sources[0], set=CONTINUED))
+        request = Request(weights=start, method="source-extra", source=sources, targets=sources[0], set=CONTINUED)
+        # More source training is no adaptation, so tables go on calling it source-only.
+        return trained(request).with_settings(methods=())
 
 
 def main(names: list[str]) -> None:
     for name in names:
-        if name == "swift-drive":
-            bundle(name, Request(arch="swift", source="drive", targets="drive"))
-        else:
-            continue_released(name)
+        model = (
+            trained(Request(arch="swift", source="drive", targets="drive"))
+            if name == "swift-drive"
+            else continued(name)
+        )
+        model.save(BUNDLED / f"{name}.safetensors")
 
 
 if __name__ == "__main__":

@@ -43,14 +43,6 @@ def to_batch(layers: Tensor, task: Task) -> Batch:
     return Batch(images, labels, torch.ones_like(fov), fov, task)
 
 
-def _sample(windows: Tensor, grid: Tensor) -> Tensor:
-    """Labels are read bicubically: bilinear ones are blurred, and so would the network's answer be."""
-    pictures = F.grid_sample(windows[:, :4], grid, align_corners=False)
-    if windows.shape[1] == 4:
-        return pictures
-    return torch.cat([pictures, F.grid_sample(windows[:, 4:], grid, "bicubic", align_corners=False).clamp_(0, 1)], 1)
-
-
 class Patches:
     """Square patches centred inside the FOV, at any rotation, mirrored or not, and zoomed.
 
@@ -84,7 +76,10 @@ class Patches:
             cut = self.canvases[pick].layers[:, top : row + radius, left : column + radius]
             window[:, top - row + radius :, left - column + radius :][:, : cut.shape[1], : cut.shape[2]] = cut
         zooms = torch.stack([self._zooms[pick] for pick in picks]).view(count, 1, 1, 1)
-        batch = to_batch(_sample(windows, self._grid(zooms, radius)), first.task)
+        # Bilinear reading would blur the finest vessels, and their labels.
+        layers = F.grid_sample(windows, self._grid(zooms, radius), "bicubic", align_corners=False)
+        layers[:, 3:].clamp_(0, 1)
+        batch = to_batch(layers, first.task)
         if self._flat_areas and batch.labels.numel() and float(torch.rand(())) < count * _FLAT_SHARE:
             return with_flat_area(batch, self._flat_areas)
         return batch
