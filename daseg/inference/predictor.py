@@ -57,6 +57,7 @@ class Predictor:
         self.model, self.prediction, self.task = model, model.prediction, model.task
         self.threshold = model.settings.threshold
         self._network, self._plain = model.network.eval(), plain
+        self._flips = FLIPS if model.prediction.flips else FLIPS[:1]
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
         """Probabilities (classes, h, w) at native resolution, over the photo's box."""
@@ -88,14 +89,15 @@ class Predictor:
         if not prediction.search:
             return round(prediction.size * stretch)
         largest = round(min(LARGEST, self.model.settings.largest_size(photo.size)) / stretch)
-        return round(stretch * search_scale(recoloured(photo, prediction), prediction.size, largest, self._on_crops))
+        found = search_scale(recoloured(photo, prediction), prediction.size, largest, self._on_crops, len(self._flips))
+        return round(stretch * found)
 
     def at_working_scale(self, photo: Photo, size: int | None = None) -> WorkingMaps:
         """The photograph and its probabilities, at the finest of the blended scales."""
         size, blend = size or self.size_for(photo), self.prediction.blend
         sizes = sorted((round(size * each / fmean(blend)) for each in blend), reverse=True)
         photos = [working_photo(photo, each, self.prediction) for each in sizes]
-        flips = FLIPS if self.prediction.flips else FLIPS[:1]
+        flips = self._flips
         # The flips are dealt out among the scales, so that blending adds no passes.
         passes = (self._on_photo(each, flips[place :: len(sizes)] or flips[:1]) for place, each in enumerate(photos))
         blended = np.mean([resample(maps, photos[0].fov.shape) for maps in passes], 0)

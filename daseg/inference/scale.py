@@ -10,9 +10,9 @@ from daseg.images.photo import Photo, resize, resize_mask
 SMALLEST, LARGEST = 160, 2600
 _STEP = 2**0.5
 _CENTRES = ((0.3, 0.3), (0.3, 0.7), (0.7, 0.3), (0.7, 0.7))
-_SHARE = 0.25
+_SHARE = 1 / 8
 """Of the FOV's height and width, for each crop."""
-_RIM = 16
+_RIM = 8
 """Working pixels of context around a crop, which are predicted but not judged."""
 
 
@@ -23,18 +23,21 @@ def doubt(probabilities: np.ndarray) -> float:
 
 
 def search_scale(
-    photo: Photo, start: int, largest: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    photo: Photo, start: int, largest: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray], passes: int = 1
 ) -> int:
-    """Walk downhill from `start`, then fit a parabola. Every scale is judged on the same parts of the retina."""
-    largest = max(SMALLEST, largest)
+    """Walk downhill from `start`, then fit a parabola. Every scale is judged on the same parts of the retina.
+
+    Their area grows with the `passes` that the prediction will take, so that the search stays a fraction of it.
+    """
+    largest, share, rim = max(SMALLEST, largest), _SHARE * passes**0.5, round(_RIM * passes**0.5)
 
     @cache
     def doubt_at(rung: int) -> float:
         size = start * _STEP**rung
         if not SMALLEST / _STEP < size < largest * _STEP:
             return np.inf
-        crops, masks = _crops(photo, size / photo.size)
-        return doubt((predict(crops, masks) * masks)[:, _RIM:-_RIM, _RIM:-_RIM])
+        crops, masks = _crops(photo, size / photo.size, share, rim)
+        return doubt((predict(crops, masks) * masks)[:, rim:-rim, rim:-rim])
 
     rung = min(0, int(np.floor(np.log(largest / start) / np.log(_STEP))))
     while (better := min((rung, rung + 1, rung - 1), key=doubt_at)) != rung:
@@ -45,9 +48,9 @@ def search_scale(
     return int(np.clip(round(start * _STEP ** (rung + offset)), SMALLEST, largest))
 
 
-def _crops(photo: Photo, zoom: float) -> tuple[np.ndarray, np.ndarray]:
+def _crops(photo: Photo, zoom: float, share: float, rim: int) -> tuple[np.ndarray, np.ndarray]:
     extent = np.array(photo.fov.shape)
-    sides = np.minimum(extent, np.ceil(extent * _SHARE + 2 * _RIM / zoom).astype(int))
+    sides = np.minimum(extent, np.ceil(extent * share + 2 * rim / zoom).astype(int))
     height, width = np.maximum(1, (sides * zoom).round().astype(int)).tolist()
     corners = [np.clip((extent * centre - sides / 2).astype(int), 0, extent - sides) for centre in _CENTRES]
     boxes = [np.s_[top : top + sides[0], left : left + sides[1]] for top, left in corners]

@@ -8,8 +8,9 @@ import torch
 
 from daseg.core.errors import DasegError
 from daseg.core.registry import ARCHITECTURES
-from daseg.datasets.phantoms import Camera
+from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.photo import Photo, resize
+from daseg.inference.decisions import vessel_map
 from daseg.inference.edges import trimmed, widened
 from daseg.inference.encoding import local_contrast
 from daseg.inference.model import Model
@@ -17,12 +18,12 @@ from daseg.inference.predictor import Predictor
 from daseg.inference.resampling import resample
 from daseg.inference.scale import search_scale
 from daseg.inference.tiles import in_one_piece, in_tiles
-from daseg.inference.weights import open_model
+from daseg.inference.weights import bundled_models, open_model
 from daseg.measures.histogram import Histogram
 from daseg.testing.miniature import phantom_examples
 
 
-@pytest.mark.parametrize("name", ["unet", "wnet", "big-wnet", "three-stage"])
+@pytest.mark.parametrize("name", ["unet", "wnet", "big-wnet", "three-stage", "swift"])
 def test_tiles_leave_no_seam(name):
     torch.manual_seed(0)
     network, images = ARCHITECTURES.load(name)().build(1).eval(), torch.rand(1, 3, 37, 701)
@@ -53,13 +54,16 @@ def test_flips_make_prediction_symmetric(model, monkeypatch):
     np.testing.assert_allclose(ours, mirrored[..., ::-1], atol=1e-3)
 
 
+@pytest.mark.parametrize("name", bundled_models())
 @pytest.mark.parametrize("level", [0, 255])
-def test_a_burnt_out_area_is_no_vessel(level):
-    photo = phantom_examples(range(1), Camera(size=600, calibre=9))[0].photo
-    pixels = photo.pixels.copy()
-    pixels[150:400, 150:400] = level
-    model = open_model("wnet-drive").with_prediction(flips=False)
-    assert Predictor(model)(photo.with_pixels(pixels))[0, 165:385, 165:385].max() < 0.01
+def test_a_burnt_out_area_is_no_vessel(name, level):
+    phantom = make_phantom(0, Camera(size=400, calibre=8))
+    model, pixels = open_model(name).with_prediction(flips=False, search=False, blend=(1.0,)), phantom.pixels.copy()
+    pixels[110:290, 110:290] = level
+    predict, photo = Predictor(model), Photo.crop(pixels, phantom.fov)
+    maps = predict(photo)
+    assert photo.uncrop(vessel_map(maps))[125:275, 125:275].max() < 0.1
+    assert vessel_map(maps)[:20, :20].max() < 0.1  # a corner, outside the FOV
 
 
 def test_local_contrast_forgets_exposure_and_vignetting():
@@ -75,11 +79,22 @@ def test_local_contrast_forgets_exposure_and_vignetting():
 @pytest.mark.parametrize(("best", "largest", "expected"), [(300, 2600, 300), (1500, 2600, 1500), (1500, 800, 800)])
 def test_scale_search_finds_the_least_doubt(best, largest, expected):
     def predict(crops, fov):
-        size = (crops.shape[2] - 32) * 4
+        size = (crops.shape[2] - 16) * 8
         return np.full(fov.shape, 0.9 - 0.1 * np.log(size / best) ** 2)
 
     photo = Photo.crop(np.zeros((500, 500, 3), np.uint8), np.ones((500, 500), bool))
     assert search_scale(photo, 640, largest, predict) == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("flips", [False, True])
+def test_scale_search_shows_the_network_a_fraction_of_the_pixels(flips):
+    photo, pixels = phantom_examples(range(1), Camera(size=1100, calibre=10))[0].photo, []
+    predict = Predictor(open_model("swift-drive").with_prediction(search=True, flips=flips, blend=(1.0,)))
+    predict.model.network.register_forward_pre_hook(lambda _, inputs: pixels.append(inputs[0][:, 0].numel()))
+    size = predict.size_for(photo)
+    searched = sum(pixels)
+    predict(photo, size)
+    assert 0 < searched < 0.5 * (sum(pixels) - searched)
 
 
 @pytest.mark.parametrize("distance", [0.7, -0.7])
