@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.testing.miniature import phantom_model
-from tests.support.commands import QUICK, Cli
+from tests.support.commands import QUICK, Cli, unless_given
 
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -70,7 +70,8 @@ def run(cli, phantom_folders, private_home):
     def run(*words, quick=True, status=0):
         given = {str(word).partition("=")[0] for word in words}
         settings = [f"--set={each}" for each in QUICK[1::2] if quick and each.partition("=")[0] not in given]
-        return cli("run", "--source", "home", "--targets", "away", *settings, *words, status=status)
+        sets = [*unless_given(words, "--source", "home"), *unless_given(words, "--targets", "away")]
+        return cli("run", *sets, *settings, *words, status=status)
 
     return run
 

@@ -13,9 +13,11 @@ def origin(*results: dict, timed: bool = False) -> str:
     """The commands, and for times the hardware of the last."""
     machine = results[-1]["machine"]
     cpu = f"{machine['logical_cores']} logical cores of an {machine['cpu']}"
-    hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu} with {machine['kernel'] or 'no kernel'}"
-    commands = "; ".join(result["command"] for result in results)
-    return f"From: {commands}{hardware if timed or machine['gpu'] else ''}."
+    hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu}" * timed
+    commands = "; ".join(
+        result["command"] + " (release 0.1.0)" * ("results_version" not in result) for result in results
+    )
+    return f"From: {commands}{hardware}."
 
 
 def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure: str = "dice") -> list[float]:

@@ -1,50 +1,164 @@
 """Speed, on one machine and at scale."""
 
-from benchmarks.common import load
-from benchmarks.tables.cells import origin
-from daseg.reports.table import MISSING, Table, duration, percent
-from daseg.training.recipes import Fast, Paper
+from collections.abc import Callable, Sequence
+from statistics import fmean, median
+
+from benchmarks.common import PRECISIONS, load
+from benchmarks.tables.cells import TARGETS, by_seed, mean_text, origin
+from daseg.reports.table import MISSING, Table, duration
+from daseg.training.recipes import Paper
+
+_STUDIES = {"bfloat16": "speed-studies", "float32": "speed-studies-float32"}
+_LARGE, _SMALL = "3504×2336", "565×584"
 
 
-def speed() -> Table:
-    result = load("speed")
-    cases = {(row["case"], row["way"]): row for row in result["cases"]}
+def _matching(rows: Sequence[dict], **wanted: object) -> list[dict]:
+    return [row for row in rows if wanted.items() <= row.items()]
+
+
+def _by_precision(rows: dict[str, Callable[[str], str]], *results: dict) -> Table:
+    texts = [[name, *map(text, PRECISIONS)] for name, text in rows.items()]
+    return Table("", ["", *PRECISIONS], texts, [origin(*results, timed=True)])
+
+
+def _runs(precision: str, arch: str, version: str = "today") -> list[dict]:
+    """The study with pseudo-labels comes first."""
+    return _matching(load(_STUDIES[precision])["runs"], arch=arch, version=version)
+
+
+def _cells(precision: str, arch: str, version: str = "today") -> list[dict]:
+    return [cell for run in _runs(precision, arch, version) for cell in run["cells"]]
+
+
+def _plain_seconds(precision: str) -> float:
+    return Paper().steps * fmean(load(_STUDIES[precision])["plain_step_seconds"])
+
+
+def _training_seconds(precision: str, arch: str, version: str = "today") -> float:
+    return fmean(seconds for run in _runs(precision, arch, version) for seconds in run["training_seconds"])
+
+
+def _training(arch: str, version: str = "today") -> Callable[[str], str]:
+    def text(precision: str) -> str:
+        seconds = _training_seconds(precision, arch, version)
+        return f"{seconds:.0f} s, {_plain_seconds(precision) / seconds:.0f}× sooner"
+
+    return text
+
+
+def _study(arch: str, version: str = "today") -> Callable[[str], str]:
+    def text(precision: str) -> str:
+        seconds, released = (_runs(precision, *each)[0]["seconds"] for each in ((arch, version), ("wnet", "released")))
+        return f"{seconds:.0f} s" + f", {released / seconds:.2f}× as fast" * (version == "today")
+
+    return text
+
+
+def study_times() -> Table:
+    rows = {
+        "the plain way's 4,000 steps": lambda precision: duration(_plain_seconds(precision)),
+        "training W-Net, release 0.1.0": _training("wnet", "released"),
+        "training W-Net": _training("wnet"),
+        "training swift": _training("swift"),
+        "the study with W-Net, release 0.1.0": _study("wnet", "released"),
+        "the study with W-Net": _study("wnet"),
+        "the study with swift": _study("swift"),
+        "its peak memory": lambda precision: f"{_runs(precision, 'swift')[0]['peak_megabytes']:.0f} MB",
+    }
+    return _by_precision(rows, *map(load, _STUDIES.values()))
+
+
+def study_scores() -> Table:
+    header = ["Dice (%), from DRIVE", "seeds", "CHASE", "STARE", "HRF", "mean", "DRIVE test", "its AUC"]
+    table = Table("", header, notes=[origin(*map(load, _STUDIES.values()))])
+    columns = [*(([target], "dice") for target in TARGETS), (TARGETS, "dice"), (["drive"], "dice"), (["drive"], "auc")]
+    for precision in PRECISIONS:
+        for arch in ("wnet", "swift"):
+            for method in ("source-only", "pseudolabel"):
+                values = [by_seed(_cells(precision, arch), method, *column) for column in columns]
+                table.rows.append([f"{arch}, {method}, {precision}", str(len(values[0])), *map(mean_text, values)])
+    return table
+
+
+def _folder(size: str, model: str, version: str = "today") -> Callable[[str], str]:
+    def text(precision: str) -> str:
+        rows = _matching(load("speed-folders")["folders"], size=size, precision=precision)
+        ours = _matching(rows, model=model, version=version)
+        seconds, released = (median(r["seconds"] for r in each) for each in (ours, _matching(rows, version="released")))
+        parts = [f"{1000 * seconds:.0f} ms"] + [f"{released / seconds:.1f}× as fast"] * (version == "today")
+        if size == _LARGE:
+            parts.append(f"{seconds / median(row['pillow'] for row in ours):.1f}× Pillow's time")
+        return ", ".join(parts)
+
+    return text
+
+
+def folder_times() -> Table:
+    result = load("speed-folders")
+    ways = {"wnet-fundus, release 0.1.0": ("wnet-fundus", "released")} | {
+        m: (m,) for m in ("wnet-fundus", "swift-drive")
+    }
+    rows = {f"{size}, {name}": _folder(size, *way) for size in (_LARGE, _SMALL) for name, way in ways.items()}
+
+    def peak(precision: str) -> str:
+        runs = _matching(result["folders"], size=_LARGE, precision=precision, model="swift-drive")
+        return f"{max(run['peak_megabytes'] for run in runs):.0f} MB"
+
+    table = _by_precision(rows | {f"peak memory, {_LARGE}, swift-drive": peak}, result)
+    huge = f"{result['huge']['seconds']:.0f} s and {result['huge']['peak_megabytes']:.0f} MB"
+    table.notes.insert(0, f"One photograph of 100 megapixels takes {huge}, with the command's start.")
+    return table
+
+
+def headline() -> Table:
+    rows = {
+        "training swift on DRIVE, against the paper's recipe in plain PyTorch": _training("swift"),
+        "a study of four sets with swift, against release 0.1.0 with W-Net": _study("swift"),
+        f"predicting a {_LARGE} photograph with swift, against the same": _folder(_LARGE, "swift-drive"),
+    }
+    table = _by_precision(rows, load("speed-folders"))
+    return Table("", ["on two CPU cores", *PRECISIONS], table.rows)
+
+
+def piece_times() -> Table:
+    result = load("speed-pieces")
     names = {
-        "paper_step": "a training step of the paper recipe",
-        "fast_step": "a training step of the fast recipe",
-        "predict": "predicting a DRIVE image with four flips",
-        "score": "scoring an HRF image",
+        ("paper_step", "plain"): "a step of the paper recipe, the plain way",
+        ("paper_step", "unfolded"): "the same in daseg, without folding",
+        ("paper_step", "wnet"): "the same in daseg",
+        ("predict", "plain"): "W-Net's four flips of a DRIVE image, the plain way",
+        ("predict", "onnxruntime"): "the same in ONNX Runtime",
+        ("predict", "wnet"): "the same in daseg",
+        ("predict", "swift"): "swift's four flips in daseg",
+        ("score", "plain"): "scoring an HRF image with scikit-learn",
+        ("score", "histogram"): "the same in daseg",
+        ("three_stage", "released"): "three-stage, 600 steps and DRIVE's test set, release 0.1.0",
+        ("three_stage", "today"): "the same today",
     }
 
-    def text(row: dict | None) -> str:
-        if row is None:
+    def text(piece: str, way: str, precision: str) -> str:
+        rows = _matching(result["pieces"], piece=piece)
+        if not (found := _matching(rows, way=way, precision=precision)):
             return MISSING
-        ratio = row.get("speedup") if row["way"] != "baseline" else None
-        return f"{row['seconds']['median']:.3f} s" + (
-            f", {ratio['median']:.1f}× ({ratio['least']:.1f} to {ratio['most']:.1f})" if ratio else ""
-        )
+        (first,) = _matching(rows, way="plain") or _matching(rows, way="released", precision=precision)
+        seconds = found[0]["seconds"]
+        return f"{seconds:.3g} s" + f", {first['seconds'] / seconds:.1f}× as fast" * (found[0] is not first)
 
-    ways = ("baseline", "daseg", "portable", "onnxruntime")
-    rows = [[name, *(text(cases.get((case, way))) for way in ways)] for case, name in names.items()]
-    plain, trained = (
-        Paper().steps * cases["paper_step", "baseline"]["seconds"]["median"],
-        load("headline")["training_seconds"],
-    )
-    portable = Fast().steps * cases["fast_step", "portable"]["seconds"]["median"]
-    memory, starts = result["scoring_megabytes"], result["start_seconds"]
-    notes = [
-        f"Medians of {result['rounds']} rounds, with the range of the ratio.",
-        f"The baseline's {Paper().steps:,} steps would take {duration(plain)}.",
-        f"The whole fast recipe took {duration(trained)}, "
-        f"{plain / trained:.0f}× sooner. On the portable path its steps would take {duration(portable)}.",
-        f"Dice on the three timed images: {percent(cases['predict', 'baseline']['dice'])} for the baseline, "
-        f"{percent(cases['predict', 'daseg']['dice'])} for daseg.",
-        f"Scoring 45 and 450 images peaks at {memory['45']:.0f} and {memory['450']:.0f} MB.",
-        f"daseg --help takes {starts['--help']['median']:.2f} s,",
-        f"and daseg data list {starts['data list']['median']:.2f} s.",
-        origin(result, timed=True),
+    rows = [[name, *(text(*case, precision) for precision in PRECISIONS)] for case, name in names.items()]
+    return Table("", ["", *PRECISIONS], rows, [origin(result, timed=True)])
+
+
+def command_times() -> Table:
+    result, columns = load("speed-commands"), {"released": "release 0.1.0", "today": "command", "python": "Python call"}
+
+    def text(command: str, way: str) -> str:
+        return " / ".join(f"{row['seconds']:.1f}" for row in _matching(result["commands"], command=command, way=way))
+
+    rows = [
+        [command + ", finished" * (command == "run"), *(text(command, way) or MISSING for way in columns)]
+        for command in dict.fromkeys(row["command"] for row in result["commands"])
     ]
-    return Table("", ["", "baseline", "daseg", "portable", "ONNX Runtime"], rows, notes)
+    return Table("", ["seconds, small / large", *columns.values()], rows, [origin(result, timed=True)])
 
 
 def scale() -> Table:

@@ -23,8 +23,8 @@ for command in (
     *(workspace.ui, workspace.status, workspace.clean),
     *(plugins.new, plugins.check),
 ):
-    app.command()(command)
-app.command("list")(plugins.list_registered)
+    app.command(cls=options.Command)(command)
+app.command("list", cls=options.Command)(plugins.list_registered)
 app.add_typer(data.app, name="data")
 
 

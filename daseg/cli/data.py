@@ -13,7 +13,7 @@ from daseg.datasets.catalog import Catalog, MissingData, how_to_get
 app = Typer(help="Find, fetch, register and check data sets.", no_args_is_help=True)
 
 
-@app.command("list")
+@app.command("list", cls=options.Command)
 def list_sets(data: options.Data = None) -> None:
     """Show which sets are here, and how to get the rest."""
     catalog = Catalog(data)
@@ -30,7 +30,7 @@ def list_sets(data: options.Data = None) -> None:
         print(f"{name:<{width}}  {state}")
 
 
-@app.command()
+@app.command(cls=options.Command)
 def add(
     name: str,
     path: Annotated[Path | None, Argument(help="A known set's folder; or your own folder or manifest.")] = None,
@@ -53,13 +53,13 @@ def add(
         print(f"  {fault}")
 
 
-@app.command()
+@app.command(cls=options.Command)
 def remove(name: str) -> None:
     """Forget a registered set. Its files stay."""
     Catalog().remove(name)
 
 
-@app.command()
+@app.command(cls=options.Command)
 def fetch(names: Annotated[list[str] | None, Argument(help="Default: every open set that is missing.")] = None) -> None:
     """Download open sets into daseg's user folder."""
     from daseg.datasets.fetch import fetch
@@ -74,7 +74,7 @@ def fetch(names: Annotated[list[str] | None, Argument(help="Default: every open 
     raise Exit(int(failed))
 
 
-@app.command()
+@app.command(cls=options.Command)
 def check(
     names: Annotated[list[str] | None, Argument(help="Default: every set that is here.")] = None,
     output: Annotated[Path | None, Option("--output", "-o", help="A folder for the contact sheets.")] = None,

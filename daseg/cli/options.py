@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.core import TyperCommand
 
 from daseg.core.errors import DasegError
 
@@ -32,3 +33,14 @@ def refuse_empty(words: Sequence[str]) -> None:
         if equals and not value.strip():
             what = f"The value of {option}" if option.startswith("-") else "An argument"
             raise DasegError(f"{what} is empty. Give one, or leave it out for the default.")
+
+
+class Command(TyperCommand):
+    """Refuses an option that is given twice, of which the parser would keep the last without a word."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args([*args])
+        for option in given:
+            if given.count(option) > 1 and not (option.multiple or getattr(option, "is_flag", False)):
+                raise DasegError(f"{option.opts[0]} is given twice. Give it once, with a comma list if it takes one.")
+        return super().parse_args(ctx, args)

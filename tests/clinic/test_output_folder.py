@@ -21,6 +21,7 @@ from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.overlay import png
 from daseg.inference.model import Model
+from tests.support.commands import unless_given
 from tests.support.layouts import save
 
 FORMATS = Path(__file__).parents[1] / "formats"
@@ -46,7 +47,12 @@ def predict(cli, tmp_path, model_file, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, pixels in (("A/OD.png", EYES[0]), ("A/OS.png", EYES[1]), ("B/OD.png", EYES[2]), ("C/c.png", EYES[3])):
         save(tmp_path / name, pixels)
-    return lambda *words, **expect: cli("predict", "-o", "masks", "--model", model_file, *words, **expect)
+
+    def predict(*words, **expect):
+        usual = [*unless_given(words, "-o", "masks"), *unless_given(words, "--model", model_file)]
+        return cli("predict", *usual, *words, **expect)
+
+    return predict
 
 
 @pytest.fixture

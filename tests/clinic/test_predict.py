@@ -13,6 +13,7 @@ from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.photo import resize
 from daseg.measures.confusion import Confusion
 from daseg.testing.miniature import phantom_model
+from tests.support.commands import unless_given
 from tests.support.files import PATIENT, write_dicom
 from tests.support.layouts import save
 
@@ -33,7 +34,9 @@ def masks(tmp_path):
 
 @pytest.fixture
 def predict(cli, photos, masks, model_file):
-    return lambda *words, **expect: cli("predict", photos, "-o", masks, "--model", model_file, *words, **expect)
+    return lambda *words, **expect: cli(
+        "predict", photos, "-o", masks, *unless_given(words, "--model", model_file), *words, **expect
+    )
 
 
 def read(path):

@@ -21,6 +21,7 @@ PRETRAINED = "tests.support.methods:Pretrained"
     [
         *(([option, ""], f"{option} is empty") for option in ("--source", "--weights", "--workspace", "--region")),
         (["--recipe="], "--recipe is empty"),
+        (["--method", "tent", "--method=adabn"], "--method is given twice"),
         (["--arch", " , "], "'arch' is empty"),
         (["--set", "fast.rate=0.1", "--set", "fast.rate=0.2"], "'fast.rate' is given twice"),
         (["--set", "fast.rate=0.1", "--set", "recipe.rate=0.2"], "are one setting"),

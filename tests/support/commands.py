@@ -53,6 +53,10 @@ class Cli:
         return line
 
 
+def unless_given(words, option, value):
+    return [] if option in words else [option, value]
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
