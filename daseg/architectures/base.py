@@ -47,6 +47,7 @@ class Batch:
 
 
 def to_probabilities(logits: Tensor) -> Tensor:
+    """In float32: a sigmoid for one class, and a softmax for several."""
     return logits.float().sigmoid() if logits.shape[1] == 1 else logits.float().softmax(1)
 
 
@@ -55,6 +56,7 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 
 def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
+    """The weighted mean over pixels: binary for one class, and categorical for several. Labels may be soft."""
     if logits.shape[1] == 1:
         losses = F.binary_cross_entropy_with_logits(logits.float(), labels, reduction="none")
     else:
@@ -78,9 +80,11 @@ class Network(nn.Module):
         """Told once, before source training, what the images will be: `rgb` in 0..1, or `contrast` around 0."""
 
     def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
+        """What training minimises in `stage`. By default, the cross-entropy."""
         return cross_entropy(self(batch.images), batch.labels, batch.weights)
 
     def stage_parameters(self, stage: str | None) -> Iterator[nn.Parameter]:
+        """The parameters that `stage` trains. By default, all."""
         return self.parameters()
 
     def stage_labels(self, labels: np.ndarray) -> np.ndarray:
@@ -92,10 +96,12 @@ class Network(nn.Module):
         return {}
 
     def batch_norms(self) -> list[nn.BatchNorm2d]:
+        """Every batch-norm layer."""
         return [module for module in self.modules() if isinstance(module, nn.BatchNorm2d)]
 
     @property
     def device(self) -> torch.device:
+        """Where its weights are."""
         return next(self.parameters()).device
 
 

@@ -45,6 +45,7 @@ class Dataset(ABC):
         return default_split(records)
 
     def folds(self, records: Sequence[Record], scheme: str) -> int:
+        """How many folds `split` has under `scheme`."""
         return 1
 
     def as_target(self, records: Sequence[Record]) -> Sequence[Record]:

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class Record:
+    """One image, and the files that belong to it."""
+
     id: str
     image: Path
     labels: Mapping[str, Path] = field(default_factory=dict)
@@ -21,12 +23,16 @@ class Record:
 
 
 class Listing(NamedTuple):
+    """What `Dataset.list` returns."""
+
     records: list[Record]
     faults: Sequence[str] = ()
     """Files that have no partner, named."""
 
 
 class Split(NamedTuple):
+    """A set's records, divided for training, validation and testing."""
+
     train: list[Record]
     val: list[Record]
     test: list[Record]

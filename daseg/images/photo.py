@@ -16,11 +16,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Photo:
+    """A photograph, cropped to the bounding box of its field of view. `Photo.crop` makes one."""
+
     pixels: np.ndarray
     """(h, w, 3) uint8, the FOV's bounding box at native resolution."""
     fov: np.ndarray
     """(h, w) bool."""
     box: tuple[slice, slice]
+    """Where `pixels` lies in the whole picture."""
     frame: tuple[int, int]
     """Height and width of the whole picture."""
 
@@ -38,6 +41,7 @@ class Photo:
         return max(self.fov.shape)
 
     def shape_at(self, size: float) -> tuple[int, int]:
+        """Height and width when the longer side is `size`."""
         height, width = (max(1, round(side * size / self.size)) for side in self.fov.shape)
         return height, width
 
@@ -48,6 +52,7 @@ class Photo:
         )
 
     def with_pixels(self, pixels: np.ndarray) -> "Photo":
+        """The same FOV and box, with other pixels."""
         return replace(self, pixels=pixels)
 
     def uncrop(self, values: np.ndarray) -> np.ndarray:

@@ -25,5 +25,6 @@ def model_path(name: str | Path) -> Path:
 
 
 def open_model(name: str | Path, device: torch.device | str = "cpu") -> Model:
+    """Load a bundled model by its name, a daseg `.safetensors` file, or an lwnet `.pth` checkpoint."""
     path = model_path(name)
     return load_checkpoint(path, device) if is_checkpoint(path) else Model.load(path, device)

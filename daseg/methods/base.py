@@ -60,6 +60,7 @@ class Method(Options):
 
     @classmethod
     def overrides(cls, hook: str) -> bool:
+        """Whether this method has its own version of `hook`."""
         return getattr(cls, hook) is not getattr(Method, hook)
 
 

@@ -28,6 +28,8 @@ def gentle_rate(rate: float, network: Network) -> float:
 
 
 class Context:
+    """What a method's hooks may read, and the training loop. daseg makes it, and hands it to each hook."""
+
     def __init__(
         self,
         name: str,
@@ -76,9 +78,11 @@ class Context:
         return -(-self.batch // 2)
 
     def patches(self, canvases: Sequence[Canvas]) -> Patches:
+        """A sampler of these prepared images, whose `draw(n)` gives a `Batch`."""
         return self.recipe.sampler(canvases)
 
     def source_canvases(self, model: Model) -> list[Canvas]:
+        """An even sample of the source's labelled images, at the model's working scale."""
         return source_canvases(model, self.sources, limit=2 * IMAGES)
 
     def target_canvases(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> list[Canvas]:
@@ -95,9 +99,11 @@ class Context:
         return [*track(predictor.map(canvas, loaders), "target images", len(loaders))]
 
     def source_patches(self, model: Model) -> Patches:
+        """A sampler of labelled source patches, whose `draw(n)` gives a `Batch`."""
         return self.patches(self.source_canvases(model))
 
     def target_patches(self, model: Model, images: int = IMAGES, pseudolabels: bool = False) -> Patches:
+        """A sampler of target patches: unlabelled, or with the model's soft predictions as labels."""
         return self.patches(self.target_canvases(model, images, pseudolabels))
 
     def fit(
