@@ -2,58 +2,48 @@
 
 python -m benchmarks.docs [--check]
 
-A part stands between `<!-- generated: NAME -->` and `<!-- end -->`.
+A part stands between `<!-- generated: NAME -->` and `<!-- end -->`. Either way, a broken relative link is an error.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import typer
 
+from benchmarks import reference
 from benchmarks.common import ROOT
+from benchmarks.links import broken_links
 from benchmarks.tables import TABLES
-from daseg.cli import app
 from daseg.plugins.listing import listing
-from daseg.reports.table import Table
 
+PAGES = (*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")))
 PART = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def commands(command, name: str) -> Iterator[str]:
-    if children := getattr(command, "commands", None):
-        for child_name, child in children.items():
-            yield from commands(child, f"{name} {child_name}")
-        return
-    rows = []
-    for option in command.params:
-        is_argument = option.param_type_name == "argument"
-        default = "" if option.default in (None, False) else f" Default: {option.default}."
-        spelling = option.name.upper() if is_argument else ", ".join(option.opts)
-        rows.append([spelling + " (required)" * option.required, f"{option.help or ''}{default}"])
-    options = "\n" + Table("", ["option", "meaning"], rows, text_columns=2).markdown() if rows else ""
-    yield f"## {name}\n\n{command.help}\n{options}"
+_EXAMPLE = ROOT / "examples/daseg-lesions/daseg_lesions.py"
+_FROM_CODE: dict[str, Callable[[], str]] = {
+    "cli": reference.command_line,
+    "python": reference.python_names,
+    "listing": lambda: "```text\n" + "\n".join(listing()) + "\n```\n",
+    "example": lambda: f"```python\n{_EXAMPLE.read_text(encoding='utf-8')}```\n",
+}
 
 
 def generated(name: str) -> str:
-    if name == "cli":
-        return "\n".join(commands(typer.main.get_command(app), "daseg"))
-    if name == "listing":
-        return "```text\n" + "\n".join(listing()) + "\n```\n"
-    if name == "example":
-        return f"```python\n{(ROOT / 'examples/daseg-lesions/daseg_lesions.py').read_text(encoding='utf-8')}```\n"
-    return TABLES[name]().markdown()
+    return _FROM_CODE[name]() if name in _FROM_CODE else TABLES[name]().markdown()
 
 
 def main(check: bool = False) -> None:
-    stale = []
-    for page in (ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))):
+    faults = []
+    for page in PAGES:
         text = page.read_text(encoding="utf-8")
-        if (current := PART.sub(lambda part: part[1] + generated(part[2]) + part[3], text)) != text:
-            stale.append(page.name)
-            if not check:
-                page.write_text(current, encoding="utf-8")
-    if check and stale:
-        raise SystemExit(f"Out of date: {', '.join(stale)}. Run `make docs`.")
+        if (current := PART.sub(lambda part: part[1] + generated(part[2]) + part[3], text)) == text:
+            continue
+        if check:
+            faults.append(f"{page.name} is out of date. Run `make docs`.")
+        else:
+            page.write_text(current, encoding="utf-8")
+    faults += [f"{page.name} has a broken link: {link}" for page in PAGES for link in broken_links(page)]
+    if faults:
+        raise SystemExit("\n".join(faults))
 
 
 if __name__ == "__main__":

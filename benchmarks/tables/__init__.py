@@ -9,7 +9,6 @@ from daseg.reports.table import Table
 TABLES: dict[str, Callable[[], Table]] = {
     "headline": adaptation.headline,
     "headline-auc": partial(adaptation.headline, "auc"),
-    "first-command": adaptation.first_command,
     "leaderboard": partial(adaptation.comparison, "leaderboard", cost=True),
     **{name: partial(adaptation.comparison, name) for name in ("ablation", "guards", "directions")},
     "gap": adaptation.gap,
@@ -21,9 +20,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "yan-otsu": partial(architectures.beside_paper, "yan-3", "yan-4"),
     "artery-vein": architectures.artery_vein,
     "octa": architectures.octa,
-    "speed": timings.speed,
     "scale": timings.scale,
     "ranking": clinic.ranking,
     "bundled-models": clinic.bundled_models,
-    "clinic-speed": clinic.clinic_speed,
 }

@@ -25,7 +25,8 @@ def paper_row(method: str, measure: str = "dice") -> list[str]:
 
 
 def headline(measure: str = "dice") -> Table:
-    cells = load("leaderboard")["cells"]
+    result = load("leaderboard")
+    cells = result["cells"]
     rows = [paper_row(method, measure) for method in (BASELINE, "pseudolabel")]
     for method in (BASELINE, "pseudolabel", "auto-free"):
         columns = [*([target] for target in TARGETS), TARGETS, ["drive"]]
@@ -35,9 +36,8 @@ def headline(measure: str = "dice") -> Table:
                 *(mean_text(by_seed(cells, method, each, measure), each == TARGETS) for each in columns),
             ]
         )
-    return Table(
-        "", [f"{measure_name(measure)} (%), W-Net from DRIVE", "CHASE", "STARE", "HRF", "mean", "DRIVE test"], rows
-    )
+    header = [f"{measure_name(measure)} (%), W-Net from DRIVE", "CHASE", "STARE", "HRF", "mean", "DRIVE test"]
+    return Table("", header, rows, [origin(result)])
 
 
 def comparison(name: str, cost: bool = False) -> Table:
@@ -78,30 +78,13 @@ def _estimate(record: dict, above: dict) -> str:
     return text + ("" if record["status"] == "ok" else f" {record['status']}")
 
 
-def first_command() -> Table:
-    result, columns = load("headline"), [*([target] for target in TARGETS), TARGETS, ["drive"]]
-    rows = [
-        [method, *(mean_text(by_seed(result["cells"], method, each)) for each in columns)]
-        for method in (BASELINE, "pseudolabel")
-    ]
-    note = (
-        f"It took {duration(result['seconds'])}, of which training {duration(result['training_seconds'])}, and at most "
-        f"{result['peak_megabytes'] / 1024:.1f} GB; run again, {duration(result['cached_seconds'])}."
-    )
-    return Table(
-        "",
-        ["Dice (%), seed 0", "CHASE", "STARE", "HRF", "mean", "DRIVE test"],
-        rows,
-        [note, origin(result, timed=True)],
-    )
-
-
 def gap() -> Table:
-    cells = load("leaderboard")["cells"]
+    result = load("leaderboard")
+    cells = result["cells"]
     measures = {"at the source's threshold": "dice", "at the best threshold (oracle)": "oracle_dice"}
     rows = [
         [f"{method}, {name}", *(mean_text(by_seed(cells, method, [target], measure)) for target in TARGETS)]
         for method in (BASELINE, "auto-free")
         for name, measure in measures.items()
     ]
-    return Table("", ["Dice (%), three seeds", "CHASE", "STARE", "HRF"], rows)
+    return Table("", ["Dice (%), three seeds", "CHASE", "STARE", "HRF"], rows, [origin(result)])

@@ -52,18 +52,25 @@ def _row_name(figure: Published) -> tuple[str, str, str]:
 
 
 def beside_paper(*names: str) -> Table:
-    """Each of these tables' rows, as ours and (the paper's)."""
-    cells, figures = (
-        _cells(*_PAPER_RESULTS),
-        [f for name in names for f in ExperimentFile.read(table_file(name)).published],
-    )
+    """The rows of these tables that were run, as ours and (the paper's). A note names the rest."""
+    results, cells = [*map(load, _PAPER_RESULTS)], _cells(*_PAPER_RESULTS)
+    figures = [f for name in names for f in ExperimentFile.read(table_file(name)).published]
     measures = [*dict.fromkeys(measure for figure in figures for measure in figure.scores)]
     table = Table("", ["architecture", "trained on", "tested on", *map(measure_name, measures)], text_columns=3)
+    not_run = []
     for row, group in groupby(sorted(figures, key=_row_name), _row_name):
         same = [*group]
         cell, published = _ours(same[0], cells), ChainMap(*(figure.scores for figure in same))
-        texts = {m: f"{percent(cell[m]) if cell else 'not run'} ({value:.2f})" for m, value in published.items()}
+        if cell is None:
+            arch, source, target = row
+            not_run.append(f"{arch} on {source}" if source == target else f"{arch} from {source} to {target}")
+            continue
+        texts = {m: f"{percent(cell[m])} ({value:.2f})" for m, value in published.items()}
         table.rows.append([*row, *(texts.get(measure, MISSING) for measure in measures)])
+    if not_run:
+        table.notes.append(f"Not run on real data: {', '.join(not_run)}.")
+    used = [each for each in results if any(_ours(figure, each["cells"]) for figure in figures)]
+    table.notes.append(origin(*used))
     return table
 
 

@@ -3,7 +3,7 @@
 from benchmarks.common import load
 from benchmarks.tables.cells import origin
 from daseg.clinic import DEFAULT_MODEL
-from daseg.reports.table import MISSING, Table, duration, percent
+from daseg.reports.table import Table, percent
 
 
 def ranking() -> Table:
@@ -29,27 +29,3 @@ def bundled_models() -> Table:
         for each in vessels["sets"] + tasks["sets"]
     ]
     return Table("", header, rows, [origin(vessels, tasks)], text_columns=2)
-
-
-def clinic_speed() -> Table:
-    result, memory = load("clinic-speed"), load("clinic-memory")
-    rows = [
-        [
-            "a 3504×2336 photograph, read to written",
-            f"{result['hrf_seconds']:.2f} s",
-            f"{result['hrf_megabytes']:.0f} MB",
-        ],
-        ["starting the command", f"{result['start_seconds']:.1f} s", MISSING],
-        [
-            "a 100-megapixel photograph, with the start",
-            f"{result['huge_seconds']:.0f} s",
-            f"{result['huge_megabytes']:.0f} MB",
-        ],
-        *(
-            [f"{int(count):,} small photographs", MISSING, f"{megabytes:.0f} MB"]
-            for count, megabytes in memory["megabytes"].items()
-        ),
-        ["daseg adapt on HRF", duration(result["adapt_seconds"]), MISSING],
-        ["daseg demo", duration(result["demo_seconds"]), MISSING],
-    ]
-    return Table("", ["", "time", "peak memory"], rows, [origin(memory, result, timed=True)])

@@ -1,5 +1,4 @@
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from daseg.inference.model import Model
 from daseg.inference.weights import bundled_models
 from daseg.measures.confusion import Confusion
 from tests.support.layouts import save
+from tests.support.manual import EXPORT_PAGE, python_blocks
 
 
 @pytest.fixture
@@ -76,9 +76,7 @@ def exported(tmp_path_factory):
 
 @pytest.mark.parametrize("name", bundled_models())
 def test_the_documented_lines_run_an_export_as_predict_does(exported, name, tmp_path, monkeypatch):
-    (lines,) = re.findall(
-        r"```python\n(import json.*?)```", (Path(__file__).parents[2] / "docs/clinic.md").read_text(), re.DOTALL
-    )
+    (lines,) = python_blocks(EXPORT_PAGE)
     monkeypatch.chdir(tmp_path)
     shutil.copy(exported(name), "model.onnx")
     assert str(Path(daseg.__file__).parent).encode() not in Path("model.onnx").read_bytes()
