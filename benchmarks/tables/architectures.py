@@ -108,3 +108,13 @@ def octa() -> Table:
         if cell["target"] == "rossa"
     ]
     return Table("", ["ROSSA's test split (%)", *map(measure_name, measures)], rows, [origin(*map(load, names))])
+
+
+def swift_tasks() -> Table:
+    result, measures = load("swift-tasks"), ("dice", "artery_dice", "vein_dice", "centreline_accuracy")
+    rows = [
+        [cell["source"], cell["target"], *(percent(cell.get(each)) for each in measures)] for cell in result["cells"]
+    ]
+    return Table(
+        "", ["swift, trained on", "tested on", *map(measure_name, measures)], rows, [origin(result)], text_columns=2
+    )

@@ -40,6 +40,8 @@ def _training_seconds(precision: str, arch: str, version: str = "today") -> floa
 
 def _training(arch: str, version: str = "today") -> Callable[[str], str]:
     def text(precision: str) -> str:
+        if not _runs(precision, arch, version):
+            return MISSING
         seconds = _training_seconds(precision, arch, version)
         return f"{seconds:.0f} s, {_plain_seconds(precision) / seconds:.0f}× sooner"
 
@@ -48,8 +50,11 @@ def _training(arch: str, version: str = "today") -> Callable[[str], str]:
 
 def _study(arch: str, version: str = "today") -> Callable[[str], str]:
     def text(precision: str) -> str:
-        seconds, released = (_runs(precision, *each)[0]["seconds"] for each in ((arch, version), ("wnet", "released")))
-        return f"{seconds:.0f} s" + f", {released / seconds:.2f}× as fast" * (version == "today")
+        ours, released = _runs(precision, arch, version), _runs(precision, "wnet", "released")
+        if not ours:
+            return MISSING
+        ratio = f", {released[0]['seconds'] / ours[0]['seconds']:.2f}× as fast" if released and ours != released else ""
+        return f"{ours[0]['seconds']:.0f} s{ratio}"
 
     return text
 
@@ -73,7 +78,7 @@ def study_scores() -> Table:
     table = Table("", header, notes=[origin(*map(load, _STUDIES.values()))])
     columns = [*(([target], "dice") for target in TARGETS), (TARGETS, "dice"), (["drive"], "dice"), (["drive"], "auc")]
     for precision in PRECISIONS:
-        for arch in ("wnet", "swift"):
+        for arch in (each for each in ("wnet", "swift") if _runs(precision, each)):
             for method in ("source-only", "pseudolabel"):
                 values = [by_seed(_cells(precision, arch), method, *column) for column in columns]
                 table.rows.append([f"{arch}, {method}, {precision}", str(len(values[0])), *map(mean_text, values)])
@@ -132,8 +137,10 @@ def piece_times() -> Table:
         ("predict", "swift"): "swift's four flips in daseg",
         ("score", "plain"): "scoring an HRF image with scikit-learn",
         ("score", "histogram"): "the same in daseg",
-        ("three_stage", "released"): "three-stage, 600 steps and DRIVE's test set, release 0.1.0",
-        ("three_stage", "today"): "the same today",
+        ("three-stage", "released"): "three-stage for 200 steps, and scored, release 0.1.0",
+        ("three-stage", "today"): "the same today",
+        ("wnet", "released"): "W-Net for 200 steps, and scored, release 0.1.0",
+        ("wnet", "today"): "the same today",
     }
 
     def text(piece: str, way: str, precision: str) -> str:

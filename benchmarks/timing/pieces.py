@@ -2,19 +2,18 @@
 
 import json
 from pathlib import Path
-from statistics import median
 
 from benchmarks.common import PRECISIONS
 from benchmarks.timing.versions import TODAY, Version
 
-ROUNDS = 2
 PIECES = {
     "paper_step": ("plain", "unfolded", "wnet"),
     "predict": ("plain", "onnxruntime", "wnet", "swift"),
     "score": ("plain", "histogram"),
 }
 _FLOAT32_ONLY = ("plain", "onnxruntime", "histogram")
-_THREE_STAGE = "run --arch three-stage --source drive --targets drive --set fast.steps=600"
+_SHORT_STUDY = "run --source drive --targets drive --set fast.steps=200"
+_SHORT_STUDIES = (("three-stage", "bfloat16"), ("three-stage", "float32"), ("wnet", "float32"))
 
 
 def time_piece(piece: str, way: str, scratch: Path, precision: str = "float32") -> dict:
@@ -27,11 +26,10 @@ def measure_all(released: Version, scratch: Path) -> dict:
     rows = []
     for piece, ways in PIECES.items():
         cases = [(way, each) for way in ways for each in PRECISIONS if each == "float32" or way not in _FLOAT32_ONLY]
-        rounds = [[time_piece(piece, way, scratch, precision) for way, precision in cases] for _ in range(ROUNDS)]
-        rows += [same[0] | {"seconds": median(each["seconds"] for each in same)} for same in zip(*rounds, strict=True)]
-    for precision in PRECISIONS:
+        rows += [time_piece(piece, way, scratch, precision) for way, precision in cases]
+    for arch, precision in _SHORT_STUDIES:
         for version in (released, TODAY):
-            words = (*_THREE_STAGE.split(), "--workspace", scratch / f"{version.name}-{precision}")
+            words = (*_SHORT_STUDY.split(), "--arch", arch, "--workspace", scratch / str(len(rows)))
             seconds = version.daseg(*words, DASEG_PRECISION=precision).seconds
-            rows.append({"piece": "three_stage", "way": version.name, "precision": precision, "seconds": seconds})
-    return {"rounds": ROUNDS, "pieces": rows}
+            rows.append({"piece": arch, "way": version.name, "precision": precision, "seconds": seconds})
+    return {"pieces": rows}

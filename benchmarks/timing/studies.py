@@ -29,6 +29,8 @@ def _run(version: Version, arch: str, options: str, precision: str, workspace: P
 
 def measure_all(precision: str, released: Version, scratch: Path) -> dict:
     studies = [(TODAY, "swift", STUDY), (released, "wnet", STUDY), (TODAY, "wnet", STUDY), (TODAY, "swift", MORE_SEEDS)]
+    if precision == "float32":  # W-Net's two studies would take half an hour: `pieces` times short ones instead
+        studies = studies[:1]
     before = time_piece("paper_step", "plain", scratch)
     runs = [_run(*study, precision, scratch / str(place)) for place, study in enumerate(studies)]
     steps = [before["seconds"], time_piece("paper_step", "plain", scratch)["seconds"]]

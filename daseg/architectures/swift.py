@@ -31,7 +31,7 @@ class Residual(Layer):
         super().__init__(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + super().forward(x)
+        return self.norm(self.conv(x)).add_(x).relu_()
 
 
 def _residuals(width: int, count: int) -> list[Residual]:
@@ -74,8 +74,8 @@ class SwiftNet(Network):
 class Swift(Architecture):
     """daseg's own residual U-Net, which works at half resolution and below."""
 
-    # More and smaller patches show it more variety for the same time.
-    recipe_defaults = {"fast": {"patch": 64, "batch": 16}}
+    # More and smaller patches show it more variety in the same time, and more steps gain next to nothing.
+    recipe_defaults = {"fast": {"steps": 3500, "patch": 64, "batch": 12}}
 
     levels: int = Field(3, ge=1, le=5)
     """Resolutions, from a half downward."""

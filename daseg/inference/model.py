@@ -79,6 +79,8 @@ class Settings(Options):
 
 @dataclass
 class Model:
+    """A network, with the settings that say how it predicts and what it has been through."""
+
     network: Network
     settings: Settings
     optimizer_state: dict[str, Tensor] = field(default_factory=dict)
@@ -86,13 +88,16 @@ class Model:
 
     @property
     def prediction(self) -> Prediction:
+        """How it turns a photograph into probabilities."""
         return self.settings.prediction
 
     @property
     def task(self) -> Task:
+        """What it segments."""
         return TASKS[self.settings.task]
 
     def copy(self) -> "Model":
+        """With a network of its own."""
         return copy.deepcopy(self)
 
     def with_settings(self, **changes: Any) -> "Model":
@@ -100,9 +105,11 @@ class Model:
         return Model(self.network, self.settings.replace(**changes), self.optimizer_state)
 
     def with_prediction(self, **changes: Any) -> "Model":
+        """With some fields of `prediction` changed. Shares this model's network."""
         return self.with_settings(prediction=self.prediction.replace(**changes))
 
     def save(self, path: Path) -> None:
+        """Write one safetensors file."""
         tensors = self.network.state_dict() | {_OPTIMIZER + name: value for name, value in self.optimizer_state.items()}
         packed = {
             name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()
@@ -111,6 +118,7 @@ class Model:
 
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
+        """Read a file that `save` wrote."""
         settings = read_settings(path)
         tensors = safetensors.torch.load(path.read_bytes())
         moments = {

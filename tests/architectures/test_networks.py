@@ -34,7 +34,7 @@ def test_a_gradient_penalty_reaches_the_weights(name):
     assert 0 < torch.nn.utils.get_total_norm(gradients) < torch.inf
 
 
-@pytest.mark.parametrize("name", ["wnet", "three-stage"])
+@pytest.mark.parametrize("name", ["wnet", "three-stage", "swift"])
 def test_functional_gradients_are_autograds(name, monkeypatch):
     monkeypatch.setenv("DASEG_PRECISION", "float32")
     network, images = place(build(name), "cpu"), torch.rand(2, 3, 16, 16)

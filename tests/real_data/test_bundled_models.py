@@ -11,7 +11,12 @@ from daseg.measures.confusion import Confusion
 
 @pytest.mark.parametrize(
     ("model", "name", "channels", "least"),
-    [("wnet-fundus", "drive", [0], 0.8), ("wnet-av", "drive-av", [0, 2], 0.72), ("wnet-octa", "rossa", [0], 0.86)],
+    [
+        ("swift-drive", "drive", [0], 0.8),
+        ("wnet-fundus", "drive", [0], 0.8),
+        ("wnet-av", "drive-av", [0, 2], 0.72),
+        ("wnet-octa", "rossa", [0], 0.86),
+    ],
 )
 def test_dice_on_three_test_images(real_data, tmp_path, model, name, channels, least):
     records = [record for record in Catalog(real_data).find(name).records if record.split == "test"][:3]

@@ -1,11 +1,15 @@
+from functools import reduce
+
 import pytest
 import torch
 
 from daseg.architectures.base import Batch
+from daseg.core.tasks import ARTERY_VEIN, VESSELS
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.phantoms import Camera
+from daseg.inference.decisions import vessel_map
 from daseg.testing.miniature import phantom_examples, phantom_model, phantom_sources
-from daseg.training.augment import jitter_colours, move_as_in_paper, with_central_reflex
+from daseg.training.augment import jitter_colours, move_as_in_paper, vary_contrast, with_central_reflex
 from daseg.training.loop import Phase, fit
 from daseg.training.muon import Muon
 from daseg.training.patches import Canvas, Patches, to_batch
@@ -13,14 +17,23 @@ from daseg.training.recipes import Fast, Paper, Yan
 from daseg.training.schedules import Schedule
 from daseg.training.source import train
 
-SEEDED_LOSSES = {1: [1.3620, 1.3539, 1.2970]}
+SEEDED_LOSSES = {2: {"wnet": [0], "swift": [0]}}
 
 
-def test_seeded_losses_are_those_of_this_results_version(monkeypatch):
+@pytest.mark.parametrize("architecture", ["wnet", "swift"])
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_seeded_losses_are_those_of_this_results_version(monkeypatch, architecture, precision):
     """If this fails, stored results are stale: raise RESULTS_VERSION, and record the new losses."""
-    monkeypatch.setenv("DASEG_PRECISION", "float32")
-    curves = train(phantom_model(steps=1), phantom_sources(), Fast(steps=3, batch=4, patch=32, rate=1e-3), seed=1)
-    assert [loss for _, loss in curves["source/loss"]] == pytest.approx(SEEDED_LOSSES[RESULTS_VERSION], rel=3e-3)
+    monkeypatch.setenv("DASEG_PRECISION", precision)
+    model, computed_in = phantom_model(architecture, steps=1), set()
+    for norm in model.network.batch_norms():
+        norm.register_forward_hook(lambda _, inputs, output: computed_in.add(str(output.dtype)))
+    curves = train(model, phantom_sources(), Fast(steps=3, batch=4, patch=32, rate=1e-3), seed=1)
+    assert computed_in == {f"torch.{precision}"}
+    expected = SEEDED_LOSSES[RESULTS_VERSION][architecture]
+    assert [loss for _, loss in curves["source/loss"]] == pytest.approx(
+        expected, rel=1e-2 if precision == "bfloat16" else 3e-3
+    )
 
 
 @pytest.mark.parametrize(("images", "cycle"), [(16, 200), (6, 100)])
@@ -112,3 +125,24 @@ def test_the_reflex_brightens_the_middle_of_wide_vessels_only():
     vessels[:, :, 5:14], vessels[:, :, 30] = 1, 1
     change = (with_central_reflex(-vessels.expand(-1, 3, -1, -1), vessels) + vessels).amax((0, 1, 3))
     assert change[9] > 1 and max(change[5], change[20], change[30]) < 0.05
+
+
+@pytest.mark.parametrize("task", [VESSELS, ARTERY_VEIN])
+def test_the_outside_and_flat_areas_are_learnt_as_background(task):
+    torch.manual_seed(0)
+    layers = torch.zeros(4 + task.classes, 40, 40)
+    layers[:3], layers[3], layers[-1] = torch.randn(3, 40, 40), 1, 1  # all that lies inside is vessel
+    batches = [Patches([Canvas(layers, task=task)], 64, flat_areas="rgb").draw(16) for _ in range(4)]
+    batch = reduce(Batch.join, batches)
+    vessels, fov = vessel_map(batch.labels), batch.fov[:, 0]
+    assert batch.weights.min() == 1 and (fov == 0).any() and vessels[fov == 0].max() < 1e-6
+    covered = (fov == 1) & (vessels == 0)
+    assert covered.any() and batch.images.std(1)[covered].max() < 1e-5
+
+
+def test_yans_contrast_change_keeps_the_mean():
+    torch.manual_seed(0)
+    images = torch.linspace(0.4, 0.6, 16).expand(8, 3, 16, 16)
+    varied = vary_contrast(Batch(images, images[:, :1], images[:, :1])).images
+    torch.testing.assert_close(varied.mean((1, 2, 3)), torch.full((8,), 0.5))
+    assert (varied.std((1, 2, 3)) / images.std()).std() > 0.05
