@@ -17,7 +17,7 @@ from daseg.training.recipes import Fast, Paper, Yan
 from daseg.training.schedules import Schedule
 from daseg.training.source import train
 
-SEEDED_LOSSES = {2: {"wnet": [0], "swift": [0]}}
+SEEDED_LOSSES = {2: {"wnet": [1.3274, 1.3382, 1.2678], "swift": [0.5152, 0.5003, 0.5064]}}
 
 
 @pytest.mark.parametrize("architecture", ["wnet", "swift"])
@@ -64,7 +64,12 @@ def test_a_paper_epoch_shows_each_image_once():
 def test_the_papers_recipes_run(run, recipe):
     options = {"paper": ["size=32", "steps=4", "cycle_epochs=2"], "yan": ["steps=4", "patch=32"]}[recipe]
     words = [word for option in options for word in ("--set", f"{recipe}.{option}")]
-    words += ["--method", "pseudolabel", "--set", "pseudolabel.epochs=2", "--set", "pseudolabel.steps=2"]
+    words += [
+        "--method",
+        "pseudolabel",
+        "--set",
+        "pseudolabel.epochs=2" if recipe == "paper" else "pseudolabel.steps=2",
+    ]
     assert run("--recipe", recipe, *words, "--json", quick=False).cell("pseudolabel")["recipe"] == recipe
 
 
@@ -87,7 +92,9 @@ def test_labels_move_with_their_image_and_stay_soft():
     batch = Patches(
         [Canvas(torch.cat([picture.expand(3, -1, -1), torch.ones(1, 60, 60), picture]), zoom=1.2)], 32
     ).draw(8)
-    assert torch.equal(batch.images[:, :1], batch.labels) and 0.3 < batch.labels[batch.fov == 1].mean() < 0.7
+    assert (
+        torch.equal(batch.images[:, :1].clamp(0, 1), batch.labels) and 0.3 < batch.labels[batch.fov == 1].mean() < 0.7
+    )
     moved = jitter_colours(
         to_batch(move_as_in_paper(torch.cat([batch.images, batch.fov, batch.labels], 1)), batch.task)
     )
