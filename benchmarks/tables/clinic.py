@@ -12,7 +12,12 @@ def ranking() -> Table:
         [each["set"], str(each["images"]), f"{each['spearman']:.2f}", f"{each['caught']} of {each['worst_fifth']}"]
         for each in (*result["sets"], result["together"] | {"set": "together"})
     ]
-    return Table("", ["set", "images", "Spearman's ρ", "worst fifth found in the first fifth"], rows, [origin(result)])
+    return Table(
+        "",
+        ["set", "images", "Spearman's ρ", "of the worst fifth, among the least confident fifth"],
+        rows,
+        [origin(result)],
+    )
 
 
 def bundled_models() -> Table:

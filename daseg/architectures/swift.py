@@ -80,7 +80,7 @@ class Swift(Architecture):
     levels: int = Field(3, ge=1, le=5)
     """Resolutions, from a half downward."""
     width: int = Field(32, ge=2)
-    """Channels at half resolution. Each level below has half as many more."""
+    """Channels at half resolution. Each level below adds half of this number."""
 
     def build(self, classes: int) -> Network:
         return SwiftNet(classes, [self.width + level * (self.width // 2) for level in range(self.levels)])

@@ -68,7 +68,7 @@ class _Shape(Architecture):
 
 
 class LittleUNet(_Shape):
-    """U-Net φ(3,8) of Galdran et al. 2022: 34,201 parameters."""
+    """U-Net with 3 levels and 8 channels, φ(3,8), of Galdran et al. 2022: 34,201 parameters."""
 
     # Half a W-Net: in the same time it takes twice the steps.
     recipe_defaults = {"fast": {"steps": 10_000}}

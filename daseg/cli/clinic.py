@@ -11,7 +11,7 @@ from daseg.core.errors import DasegError
 
 Inputs = Annotated[list[Path], Argument(help="Photographs, or folders of them.")]
 Force = Annotated[bool, Option("--force", help="Replace the output file if it exists.")]
-_HOLDS_PICTURES = "That page holds pictures of the photographs. Delete it before you hand on what should have none."
+_HOLDS_PICTURES = "That page holds pictures of the photographs. Delete it before you share the masks without them."
 
 
 def predict(
@@ -49,7 +49,7 @@ def adapt(
         Path | None, Option(help="A folder of vessel labels for some of the photographs, which finetune learns from.")
     ] = None,
     settings: options.Set = None,
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, help="Decides which photographs are sampled, and every other random draw.")] = 0,
     force: Force = False,
     device: options.Device = "auto",
 ) -> None:

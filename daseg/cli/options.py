@@ -14,7 +14,7 @@ Data = Annotated[Path | None, Option(help="The folder that holds the data sets. 
 Workspace = Annotated[
     Path | None, Option(help="Where models and results are kept. Default: DASEG_WORKSPACE, or daseg's user folder.")
 ]
-Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Device = Annotated[str, Option(help="auto, cpu, cuda, cuda:N or mps.")]
 Workers = Annotated[int, Option(min=1, help="Jobs to run side by side on this machine.")]
 Scheduler = Annotated[str | None, Option(help="Run the jobs on the Dask cluster at this address.")]
 Json = Annotated[bool, Option("--json", help="Print only a JSON list of cells, with scores as fractions.")]

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from daseg.cli import options
 from daseg.cli.run import exit_if_failed
+from daseg.core.errors import DasegError
 
 Only = Annotated[str | None, Option(help="Keep only these; a comma list.")]
 
@@ -20,7 +21,17 @@ class Format(StrEnum):
     latex = "latex"
 
 
-_BY_SUFFIX = {".csv": Format.csv, ".tex": Format.latex}
+_BY_SUFFIX = {".csv": Format.csv, ".tex": Format.latex} | dict.fromkeys(
+    (".md", ".markdown", ".txt", ""), Format.markdown
+)
+
+
+def _format_of(output: Path | None) -> Format:
+    if output and output.suffix.lower() not in _BY_SUFFIX:
+        raise DasegError(
+            f"A table cannot be written as '{output.suffix}'. Name a .csv, .md or .tex file, or give --format."
+        )
+    return _BY_SUFFIX[output.suffix.lower()] if output else Format.terminal
 
 
 def compare(
@@ -52,6 +63,7 @@ def compare(
     from daseg.reports.table import as_csv
     from daseg.workspace.store import Store
 
+    form = form or _format_of(output)
     store = Store(workspace).require()
     cells, added = select(store, arch, method, source, targets), []
     if controls:
@@ -60,7 +72,6 @@ def compare(
         added = Runner.open(data, workspace, device, workers).run_controls(cells)
     studies = comparisons([*{cell.key: cell for cell in cells + added}.values()], store, measure)
     tables = [table for study in studies for table in tables_of(study)]
-    form = form or (_BY_SUFFIX.get(output.suffix.lower(), Format.markdown) if output else Format.terminal)
     if form == Format.terminal and not output:
         for table in tables:
             table.show()

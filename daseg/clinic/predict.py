@@ -1,6 +1,7 @@
 """Masks, a table and a review page for a folder of photographs."""
 
 import errno
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -49,7 +50,7 @@ class Predicted:
     def summary(self) -> str:
         lines = [count_statuses(self.rows)]
         if self.others:
-            lines.append(f"Skipped, as no pictures: {_some([path.name for path in self.others])}.")
+            lines.append(f"Skipped, since they are not pictures: {_some([path.name for path in self.others])}.")
         if self.earlier:
             masks = _some([row.mask for row in self.earlier])
             lines.append(f"Kept from earlier runs, of photographs that are gone or were not given: {masks}.")
@@ -165,6 +166,9 @@ class _Pipeline:
         note = describe(error)
         if not isinstance(error, DasegError):
             note = f"{self._file(name)}: {getattr(error, 'strerror', None) or note}"
+        # The table is handed on, and a folder's name may be a patient's.
+        note = note.replace(str(self.photographs[name]), self._file(name))
+        note = note.replace(f"{self.folder.root}{os.sep}", f"{self.folder.root.name}{os.sep}")
         if name in self.stored and (kept := self.folder.present(self.stored[name])):
             note = f"{note.rstrip('.')}. Kept from an earlier run: {', '.join(kept)}."
         return Card(name, PhotoRow(_printable(self._file(name)), FAILED, note=_printable(note)))

@@ -71,6 +71,8 @@ class Sets:
                     f"Tasks cannot be mixed: '{spec}' is for {target.dataset.task.name}, the model for {task.name}."
                 )
             found[target.name] = target
+        if wanted and not found:
+            say("None of the other sets is here, so only the source's own test images are scored.")
         return [*found.values()], sum(base_name(name) not in own for name in wanted | found.keys())
 
     def samples(self, found: Found, records: Sequence[Record], labelled: bool = False) -> tuple[Sample, ...]:

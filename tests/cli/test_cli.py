@@ -13,3 +13,7 @@ def test_the_demo_says_it_is_synthetic_and_ends_with_a_report(cli, tmp_path, mon
     assert result.err.strip().endswith("report.html") and "synthetic" in (tmp_path / "demo/report.html").read_text()
     monkeypatch.setattr("daseg.reports.page.write_report", lambda *_: "")
     assert "synthetic" in cli("demo", "--workspace", tmp_path / "demo").out
+
+
+def test_a_table_is_not_written_under_another_formats_suffix(cli, tmp_path):
+    assert "cannot be written as '.xlsx'" in cli.refusal("compare", "-o", tmp_path / "table.xlsx")

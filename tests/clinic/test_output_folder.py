@@ -173,7 +173,7 @@ def test_photographs_in_a_folder_that_was_once_an_output_are_segmented(predict, 
 def test_pictures_are_known_by_content_and_other_files_are_counted(predict):
     shutil.copy("A/OD.png", "C/IM000001")
     Path("C/notes.txt").write_text("left eye")
-    assert "Skipped, as no pictures: 1 file (notes.txt)" in predict("C").out
+    assert "Skipped, since they are not pictures: 1 file (notes.txt)" in predict("C").out
     assert table()["IM000001"]["mask"] == "IM000001.png"
 
 

@@ -94,6 +94,15 @@ def test_a_broken_file_fails_alone(predict, photos, masks):
     )
 
 
+def test_a_failure_names_no_folder_outside_the_outputs(predict, photos, masks, tmp_path):
+    (photos / "empty.jpg").touch()
+    masks.mkdir()
+    (masks / "a.png").write_text("mine")
+    predict(status=1)
+    assert {row["status"] for row in table(masks).values()} == {"failed"}
+    assert not any(tmp_path.name.encode() in path.read_bytes() for path in masks.rglob("*") if path.is_file())
+
+
 def test_it_resumes_and_notices_changes(predict, photos, masks, monkeypatch):
     save(photos / "b.png", PIXELS)
     save(photos / "c.png", PIXELS)
