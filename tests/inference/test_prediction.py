@@ -49,7 +49,7 @@ def test_the_phantom_model_finds_vessels(model):
 def test_flips_make_prediction_symmetric(model, monkeypatch):
     monkeypatch.setenv("DASEG_PRECISION", "float32")
     pixels = phantom_examples(range(1))[0].photo.pixels[:88, :88]
-    predict = Predictor(model.with_prediction(flips=True, size=88))
+    predict = Predictor(model.with_prediction(flips=True, size=88, blend=(1.0,)))
     ours, mirrored = (predict(Photo.crop(each, np.ones((88, 88), bool))) for each in (pixels, pixels[:, ::-1].copy()))
     np.testing.assert_allclose(ours, mirrored[..., ::-1], atol=1e-3)
 
@@ -62,8 +62,8 @@ def test_a_burnt_out_area_is_no_vessel(name, level):
     pixels[110:290, 110:290] = level
     predict, photo = Predictor(model), Photo.crop(pixels, phantom.fov)
     maps = predict(photo)
-    assert photo.uncrop(vessel_map(maps))[125:275, 125:275].max() < 0.1
-    assert vessel_map(maps)[:20, :20].max() < 0.1  # a corner, outside the FOV
+    assert photo.uncrop(vessel_map(maps))[125:275, 125:275].max() < predict.threshold / 2
+    assert vessel_map(maps)[:20, :20].max() < predict.threshold / 2  # a corner, outside the FOV
 
 
 def test_local_contrast_forgets_exposure_and_vignetting():

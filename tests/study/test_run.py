@@ -41,7 +41,9 @@ def test_running_again_computes_nothing(run, monkeypatch):
 
 
 def test_a_cell_does_not_depend_on_what_ran_before_it(run, cli, tmp_path):
-    among = run(*PSEUDO, "--method", "tent,pseudolabel", "--set", "tent.steps=2", "--seeds", "1,0", "--json").cells[-1]
+    among = run(*PSEUDO[2:], "--method", "tent,pseudolabel", "--set", "tent.steps=2", "--seeds", "1,0", "--json").cells[
+        -1
+    ]
     command = shlex.split(Store().cell(among["key"]).provenance.command)
     alone = cli(*command[1:], "--workspace", tmp_path / "other", "--json").cell("pseudolabel")
     assert (alone["key"], alone["auc"], alone["dice"]) == (among["key"], among["auc"], among["dice"])
