@@ -24,7 +24,7 @@ print((time.perf_counter() - started) / len(photos))
 def _pillow_seconds(photos: list[Path], masks: Path) -> float:
     total = 0.0
     for photo in photos:
-        mask = Image.open(masks / f"{photo.stem}.png").copy()
+        mask = Image.open(next(masks.rglob(f"{photo.stem}.png"))).copy()
         started = time.perf_counter()
         Image.open(photo).load()
         mask.save(io.BytesIO(), "PNG")
