@@ -2,10 +2,8 @@
 
 python -m benchmarks.clinic accuracy    Dice on the test splits, and how well confidence ranks it
 python -m benchmarks.clinic tasks       Dice of the artery/vein and OCTA models on their test splits
-python -m benchmarks.clinic memory      peak memory for 500 and for 5,000 photographs
 """
 
-import os
 import tempfile
 from pathlib import Path
 
@@ -14,12 +12,9 @@ import typer
 from scipy.stats import spearmanr
 
 import daseg
-from benchmarks.common import DASEG, Measured, measure, save
+from benchmarks.common import save
 from benchmarks.splits import train_and_test
-from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
-from daseg.images.overlay import jpeg
-from daseg.inference.model import Model, Prediction, Settings, build_network
 from daseg.measures.confusion import Confusion
 
 app = typer.Typer()
@@ -71,31 +66,6 @@ def _ranking(pairs: list[tuple[float, float]]) -> dict[str, float]:
         "worst_fifth": fifth,
         "caught": caught,
     }
-
-
-def _predict(*words: object) -> Measured:
-    with tempfile.TemporaryDirectory() as masks:
-        return measure(*DASEG, "predict", *words, "-o", masks)
-
-
-@app.command()
-def memory() -> None:
-    """With tiny pictures and a one-level U-Net: it is the bookkeeping that could grow, not the network's work."""
-    with tempfile.TemporaryDirectory() as folder:
-        scratch, megabytes = Path(folder), {}
-        (scratch / "small.jpg").write_bytes(jpeg(make_phantom(0, Camera(size=64)).pixels[:24], 64))
-        settings = Settings(
-            architecture="unet", architecture_options={"levels": 1}, recipe="fast", prediction=Prediction(size=160)
-        )
-        Model(build_network(settings), settings).save(scratch / "small.safetensors")
-        for count in (500, 5000):
-            (scratch / str(count)).mkdir()
-            for number in range(count):
-                os.link(scratch / "small.jpg", scratch / str(count) / f"{number}.jpg")
-            megabytes[str(count)] = _predict(
-                scratch / str(count), "--model", scratch / "small.safetensors"
-            ).peak_megabytes
-    save("clinic-memory", "clinic memory", megabytes=megabytes)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ class Residual(Layer):
         super().__init__(width, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.norm(self.conv(x)).add_(x).relu_()
+        change = super().forward(x)
+        return x + change if change.requires_grad else change.add_(x)  # ReLU's gradient needs its output
 
 
 def _residuals(width: int, count: int) -> list[Residual]:

@@ -17,7 +17,7 @@ from daseg.clinic.outputs import Entry, FileState, OutputFolder
 from daseg.clinic.paths import Place, given_path, real
 from daseg.clinic.review import FAILED, NOT_RETINA, OK, Card, PhotoRow, Review, count_statuses
 from daseg.clinic.segment import Extras, Segmentation, for_folders, output_files, thumbnail, to_photo
-from daseg.core.device import choose_device, keep_freed_memory
+from daseg.core.device import choose_device, forget_old_shapes, keep_freed_memory
 from daseg.core.errors import DasegError, describe
 from daseg.core.hashing import digest, make_key
 from daseg.core.progress import track
@@ -87,6 +87,7 @@ def predict_folder(
     key = make_key(RESULTS_VERSION, digest(read_bytes(model_path(model_name))), extras, flips)
     run = _Run(key, model, _printable(Path(model_name).name), extras)
     keep_freed_memory()
+    forget_old_shapes()
     with OutputFolder.for_writing(output) as folder:
         pipeline = _Pipeline(folder, run, photographs.paths)
         pipeline.refuse_namesakes()

@@ -87,3 +87,9 @@ def keep_freed_memory() -> None:
         libc.mallopt(mmap_max, 0)
         libc.mallopt(trim_threshold, 2**31 - 1)
         libc.mallopt(arena_max, 1)  # a thread's own arena would hand its memory back all the same
+
+
+def forget_old_shapes() -> None:
+    """oneDNN compiles each layer for each size, and keeps a thousand. In a folder, few sizes come twice."""
+    for cache_size in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache_size, "256")

@@ -13,6 +13,7 @@ NEIGHBOURHOOD = 20
 """The σ, in working pixels, of the Gaussian that local contrast is measured against."""
 CONTRAST_LIMIT = 4.0
 _BLOCK = 8
+_TAPS = 7
 _DARK = 0.04
 _SPREAD = 0.3
 
@@ -45,9 +46,14 @@ def local_mean(images: Tensor, fov: Tensor) -> Tensor:
     """A Gaussian mean over the FOV's pixels alone, computed on a coarse grid."""
     masked = F.pad(torch.cat([images * fov, fov], 1), (0, _BLOCK - 1, 0, _BLOCK - 1))
     coarse = F.avg_pool2d(masked, _BLOCK)
-    taps = torch.exp(-0.5 * (torch.arange(-7, 8, device=images.device) * _BLOCK / NEIGHBOURHOOD) ** 2).repeat(4, 1)
-    coarse = F.conv2d(coarse, taps.view(4, 1, 1, -1), padding=(0, 7), groups=4)
-    coarse = F.conv2d(coarse, taps.view(4, 1, -1, 1), padding=(7, 0), groups=4)
+    coarse = _gaussian(coarse.shape[2], images.device) @ coarse @ _gaussian(coarse.shape[3], images.device)
     mean = coarse[:, :3] / coarse[:, 3:].clamp_min(1e-6)
     enlarged = F.interpolate(mean.contiguous(), scale_factor=float(_BLOCK), mode="bilinear")
     return enlarged.narrow(2, 0, images.shape[2]).narrow(3, 0, images.shape[3])
+
+
+def _gaussian(blocks: int, device: torch.device) -> Tensor:
+    """The filter as a matrix. A convolution would be compiled anew for each size of picture."""
+    places = torch.arange(blocks, device=device)
+    apart = (places - places[:, None]).abs()
+    return torch.exp(-0.5 * (apart * _BLOCK / NEIGHBOURHOOD) ** 2) * (apart <= _TAPS)

@@ -43,7 +43,8 @@ def vary_camera(batch: Batch, strength: float = 0.7) -> Batch:
     colour = torch.cat([uniform(images, *limits) for limits in ((-1, 0.5), (0, 0), (-1.5, 1))], 1)
     gains = (1 + colour * strength) * log_uniform(images, 0.65, 1.5) ** strength
     paints_reflex = batch.labels.numel() and not batch.task.reads_reflex
-    varied = with_central_reflex(detail, vessel_map(batch.labels)[:, None]) if paints_reflex else detail
+    labels = batch.labels[:, : batch.task.classes]  # a network's stages may add channels of their own
+    varied = with_central_reflex(detail, vessel_map(labels)[:, None]) if paints_reflex else detail
     varied = varied.lerp(varied[:, 1:2], greyness).mul_(gains)
     varied.lerp_(_blurred(varied), (uniform(images, -0.6, 0.8) * strength).clamp(max=1))
     shading = torch.randn(len(images), 3, 3, 3, device=images.device) * (0.3 * unit)

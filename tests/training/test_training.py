@@ -9,7 +9,7 @@ from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.phantoms import Camera
 from daseg.inference.decisions import vessel_map
 from daseg.testing.miniature import phantom_examples, phantom_model, phantom_sources
-from daseg.training.augment import jitter_colours, move_as_in_paper, vary_contrast, with_central_reflex
+from daseg.training.augment import jitter_colours, move_as_in_paper, vary_camera, vary_contrast, with_central_reflex
 from daseg.training.loop import Phase, fit
 from daseg.training.muon import Muon
 from daseg.training.patches import Canvas, Patches, to_batch
@@ -17,7 +17,7 @@ from daseg.training.recipes import Fast, Paper, Yan
 from daseg.training.schedules import Schedule
 from daseg.training.source import train
 
-SEEDED_LOSSES = {2: {"wnet": [1.3274, 1.3382, 1.2678], "swift": [0.5152, 0.5003, 0.5064]}}
+SEEDED_LOSSES = {2: {"wnet": [1.3274, 1.3382, 1.2678], "swift": [0.5160, 0.5003, 0.5133]}}
 
 
 @pytest.mark.parametrize("architecture", ["wnet", "swift"])
@@ -132,6 +132,16 @@ def test_the_reflex_brightens_the_middle_of_wide_vessels_only():
     vessels[:, :, 5:14], vessels[:, :, 30] = 1, 1
     change = (with_central_reflex(-vessels.expand(-1, 3, -1, -1), vessels) + vessels).amax((0, 1, 3))
     assert change[9] > 1 and max(change[5], change[20], change[30]) < 0.05
+
+
+def test_a_stages_own_label_channels_do_not_move_the_reflex():
+    vessels = torch.zeros(8, 1, 40, 40)
+    vessels[:, :, 5:14] = 1
+    varied = []
+    for labels in (vessels, torch.cat([vessels, 0 * vessels, vessels], 1)):
+        torch.manual_seed(0)
+        varied.append(vary_camera(Batch(-vessels.expand(-1, 3, -1, -1), labels, torch.ones_like(vessels))).images)
+    assert torch.equal(*varied)
 
 
 @pytest.mark.parametrize("task", [VESSELS, ARTERY_VEIN])
