@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from daseg.api import adapt, compare, evaluate, export, load_results, predict, report, run
-    from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
+    from daseg.architectures.base import Architecture, Network
+    from daseg.architectures.batch import Batch
+    from daseg.architectures.losses import cross_entropy, entropy, every_class, to_probabilities
     from daseg.core.errors import DasegError
     from daseg.datasets.base import Dataset
     from daseg.datasets.layout import index, pair
@@ -16,11 +18,15 @@ if TYPE_CHECKING:
     from daseg.inference.weights import open_model
     from daseg.methods.base import Method
     from daseg.methods.context import Context
-    from daseg.training.augment import vary_camera
+    from daseg.training.augment import in_rgb, vary_camera
+    from daseg.training.loop import Phase
+    from daseg.training.schedules import Schedule
 
 _HOMES = {
     "daseg.api": "adapt compare evaluate export load_results predict report run",
-    "daseg.architectures.base": "Architecture Batch Network cross_entropy to_probabilities",
+    "daseg.architectures.base": "Architecture Network",
+    "daseg.architectures.batch": "Batch",
+    "daseg.architectures.losses": "cross_entropy entropy every_class to_probabilities",
     "daseg.datasets.base": "Dataset",
     "daseg.datasets.layout": "index pair",
     "daseg.datasets.records": "Listing Record Split",
@@ -31,7 +37,9 @@ _HOMES = {
     "daseg.inference.weights": "open_model",
     "daseg.methods.base": "Method",
     "daseg.methods.context": "Context",
-    "daseg.training.augment": "vary_camera",
+    "daseg.training.augment": "in_rgb vary_camera",
+    "daseg.training.loop": "Phase",
+    "daseg.training.schedules": "Schedule",
 }
 __all__ = [
     "Architecture",
@@ -43,16 +51,21 @@ __all__ = [
     "Method",
     "Model",
     "Network",
+    "Phase",
     "Photo",
     "Prediction",
     "Predictor",
     "Record",
+    "Schedule",
     "Split",
     "adapt",
     "compare",
     "cross_entropy",
+    "entropy",
     "evaluate",
+    "every_class",
     "export",
+    "in_rgb",
     "index",
     "load_results",
     "open_model",

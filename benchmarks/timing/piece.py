@@ -13,7 +13,7 @@ import torch
 from sklearn.metrics import f1_score, matthews_corrcoef, roc_auc_score
 
 from benchmarks.splits import train_and_test
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.architectures.unet import LittleWNet
 from daseg.core.device import keep_freed_memory
 from daseg.evaluation.protocols import PROTOCOLS

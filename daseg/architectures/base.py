@@ -1,67 +1,22 @@
 """What an architecture provides."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
+from daseg.architectures import hooks
+from daseg.architectures.batch import Batch
+from daseg.architectures.losses import cross_entropy
+from daseg.core.errors import DasegError, unknown_name
 from daseg.core.options import Options
-from daseg.core.tasks import VESSELS, Task
 
-
-class Batch:
-    """Patches to train on. It unpacks as `images, labels, weights`."""
-
-    images: Tensor
-    """(N, 3, H, W), in the model's encoding."""
-    labels: Tensor
-    """(N, classes, H, W) in 0..1, soft or hard. No channels when the images are unlabelled."""
-    weights: Tensor
-    """(N, 1, H, W): how much each pixel counts in the loss."""
-    fov: Tensor
-    """(N, 1, H, W): 1 inside the field of view. By default, everywhere."""
-    task: Task
-    """What the labels' channels stand for."""
-
-    def __init__(
-        self, images: Tensor, labels: Tensor, weights: Tensor, fov: Tensor | None = None, task: Task = VESSELS
-    ) -> None:
-        self.images, self.labels, self.weights, self.task = images, labels, weights, task
-        self.fov = torch.ones_like(weights) if fov is None else fov
-
-    def __iter__(self) -> Iterator[Tensor]:
-        return iter((self.images, self.labels, self.weights))
-
-    def _replace(self, **changes: Any) -> "Batch":
-        """A copy with some fields changed."""
-        return Batch(**vars(self) | changes)
-
-    def join(self, other: "Batch") -> "Batch":
-        """This batch's patches, then those of `other`."""
-        images, labels, weights, fov = map(torch.cat, zip((*self, self.fov), (*other, other.fov), strict=True))
-        return Batch(images, labels, weights, fov, self.task)
-
-
-def to_probabilities(logits: Tensor) -> Tensor:
-    """In float32: a sigmoid for one class, and a softmax for several."""
-    return logits.float().sigmoid() if logits.shape[1] == 1 else logits.float().softmax(1)
-
-
-def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp_min(1)
-
-
-def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
-    """The weighted mean over pixels: binary for one class, and categorical for several. Labels may be soft."""
-    if logits.shape[1] == 1:
-        losses = F.binary_cross_entropy_with_logits(logits.float(), labels, reduction="none")
-    else:
-        losses = -(labels * logits.float().log_softmax(1)).sum(1, keepdim=True)
-    return weighted_mean(losses, weights)
+_PROBE_SIDE = 64
 
 
 class Network(nn.Module):
@@ -75,12 +30,16 @@ class Network(nn.Module):
     """The phases of source training, in order. None trains the whole network at once."""
     learning_rate: float | None = None
     """Set by a pretrained network: it is then trained with Adam at this peak rate, whatever the recipe."""
+    _attached: tuple[str, ...] = ()
 
     def expect(self, encoding: str) -> None:
         """Told once, before source training, what the images will be: `rgb` in 0..1, or `contrast` around 0."""
 
     def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
-        """What training minimises in `stage`. By default, the cross-entropy."""
+        """What training minimises in `stage`. By default, the cross-entropy.
+
+        An override should call the network itself, not its parts, so that methods' hooks see the pass.
+        """
         return cross_entropy(self(batch.images), batch.labels, batch.weights)
 
     def stage_parameters(self, stage: str | None) -> Iterator[nn.Parameter]:
@@ -94,6 +53,64 @@ class Network(nn.Module):
     def inner_maps(self, images: Tensor) -> dict[str, Tensor]:
         """Named intermediate logits that are worth looking at."""
         return {}
+
+    def feature_layers(self) -> Mapping[str, nn.Module]:
+        """The layer whose output stands for each depth: `early`, `deep` and `late`, and any of your own.
+
+        By default these are the first convolution, the widest, and the one before the last.
+        """
+        attached = {inner for each in self._attached for inner in self.get_submodule(each).modules()}
+        found = [module for module in self.modules() if isinstance(module, nn.Conv2d) and module not in attached]
+        if not found:
+            raise DasegError(f"{type(self).__name__} has no convolutions, so it must define feature_layers.")
+        return {"early": found[0], "deep": max(found, key=lambda each: each.out_channels), "late": found[-2:][0]}
+
+    def record_features(self) -> AbstractContextManager[dict[str, Tensor]]:
+        """`with network.record_features() as features`: any pass inside fills in each depth's maps, and `logits`."""
+        return hooks.recording({**self.feature_layers(), hooks.LOGITS: self})
+
+    def features_of(self, images: Tensor) -> dict[str, Tensor]:
+        """One pass: (N, channels, h, w) for each depth, and for `logits`."""
+        with self.record_features() as features:
+            self(images)
+        return features
+
+    @torch.no_grad()
+    def feature_channels(self) -> dict[str, int]:
+        """How many channels each depth has."""
+        modes, side = {module: module.training for module in self.modules()}, _PROBE_SIDE + -_PROBE_SIDE % self.multiple
+        features = self.eval().features_of(torch.zeros(1, 3, side, side, device=self.device))
+        for module, training in modes.items():
+            module.training = training
+        return {depth: maps.shape[1] for depth, maps in features.items()}
+
+    def attach(self, name: str, module: nn.Module, at: str) -> None:
+        """Add `module` as the attribute `name`, and pass the `input`, a depth's maps or the `logits` through it."""
+        layers = {hooks.INPUT: self, **self.feature_layers(), hooks.LOGITS: self}
+        if at not in layers:
+            raise unknown_name("depth", at, layers)
+        if hasattr(self, name):
+            raise DasegError(f"The network has a '{name}' already. Attach the module under another name.")
+        self.add_module(name, module.to(self.device).train(self.training))
+        self._attached += (name,)
+        # A copy of the network gets a partial with its own module, where a closure would keep this one.
+        if at == hooks.INPUT:
+            self.register_forward_pre_hook(partial(hooks.on_input, module))
+        else:
+            layers[at].register_forward_hook(partial(hooks.on_output, module))
+
+    def own_statistics(self) -> AbstractContextManager[None]:
+        """Inside it, batch norm uses the statistics of each pass. Those of the last one stay for prediction."""
+        return hooks.own_statistics(self.batch_norms())
+
+    @torch.no_grad()
+    def follow(self, student: nn.Module, decay: float) -> None:
+        """One step of a moving average: move the weights and statistics `1 - decay` of the way to `student`'s."""
+        ours, theirs = (
+            [each for each in (*net.parameters(), *net.buffers()) if each.is_floating_point()]
+            for net in (self, student)
+        )
+        torch._foreach_lerp_(ours, theirs, 1 - decay)
 
     def batch_norms(self) -> list[nn.BatchNorm2d]:
         """Every batch-norm layer."""

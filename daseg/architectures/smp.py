@@ -35,6 +35,10 @@ class SmpNetwork(Network):
             x = torch.cat([x, x.flip(3)])
         return self.body(x)[:count, :, :height, :width]
 
+    def feature_layers(self) -> dict[str, nn.Module]:
+        encoder, decoder = (self.body.get_submodule(part) for part in ("encoder", "decoder"))
+        return {**super().feature_layers(), "deep": encoder, "late": decoder}
+
 
 class _Pretrained(Architecture):
     decoder_name: ClassVar[str]

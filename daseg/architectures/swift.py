@@ -71,6 +71,9 @@ class SwiftNet(Network):
             x = ascent(x, skip)
         return F.pixel_shuffle(self.head(x), 2)
 
+    def feature_layers(self) -> dict[str, nn.Module]:
+        return {"early": self.down[0], "deep": self.down[-1], "late": [*self.down, *self.up][-1]}
+
 
 class Swift(Architecture):
     """daseg's own residual U-Net, which works at half resolution and below."""

@@ -15,8 +15,10 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from daseg.architectures.base import Architecture, Batch, Network, cross_entropy, to_probabilities
+from daseg.architectures.base import Architecture, Network
+from daseg.architectures.batch import Batch
 from daseg.architectures.blocks import Unit
+from daseg.architectures.losses import cross_entropy, to_probabilities
 from daseg.architectures.unet import UNet
 from daseg.images.labels import any_vessel
 from daseg.images.vessels import thin_vessels
@@ -58,8 +60,11 @@ class ThreeStageNet(Network):
                 break
         return logits
 
-    def forward(self, images: Tensor) -> Tensor:
-        return self._logits(images)["fusion"]
+    def forward(self, images: Tensor, stage: str | None = None) -> Tensor:
+        return self._logits(images, stage)[stage or "fusion"]
+
+    def feature_layers(self) -> dict[str, nn.Module]:
+        return {"early": self.thick.down[0], "deep": self.thin.down[-1], "late": self.fusion.body}
 
     def inner_maps(self, images: Tensor) -> dict[str, Tensor]:
         return self._logits(images)
@@ -78,7 +83,7 @@ class ThreeStageNet(Network):
         labels, thin, thick = batch.labels[:, :-2], batch.labels[:, -2:-1], batch.labels[:, -1:]
         ignored = {"thick": thin, "thin": thick, "fusion": torch.zeros_like(thin)}[stage]
         # Resampling leaves a faint rim around an ignored vessel, which must not be learnt as background either.
-        return cross_entropy(self._logits(batch.images, stage)[stage], labels, batch.weights * (ignored < 0.05))
+        return cross_entropy(self(batch.images, stage), labels, batch.weights * (ignored < 0.05))
 
 
 class ThreeStage(Architecture):

@@ -1,14 +1,17 @@
 """The little U-Net and W-Net of Galdran et al., Scientific Reports 12:6174 (2022)."""
 
 from itertools import pairwise
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from daseg.architectures.base import Architecture, Batch, Network, cross_entropy
+from daseg.architectures.base import Architecture, Network
+from daseg.architectures.batch import Batch
 from daseg.architectures.blocks import Block, Rise
+from daseg.architectures.losses import cross_entropy
 
 
 class UNet(Network):
@@ -33,6 +36,9 @@ class UNet(Network):
             x = rise(x, skip)
         return self.head(x)
 
+    def feature_layers(self) -> dict[str, nn.Module]:
+        return {"early": self.down[0], "deep": self.down[-1], "late": [*self.down, *self.up][-1]}
+
 
 class WNet(Network):
     """Two U-Nets: the second reads the image and the first one's logits."""
@@ -44,17 +50,19 @@ class WNet(Network):
         self.multiple = self.draft.multiple
         self.reach = 2 * self.draft.reach
 
-    def both(self, images: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, images: Tensor, with_draft: bool = False) -> Any:
         draft = self.draft(images)
         joined = torch.cat([images.to(draft.dtype).permute(0, 2, 3, 1), draft.permute(0, 2, 3, 1)], 3)
-        return draft, self.refine(joined.permute(0, 3, 1, 2))
-
-    def forward(self, images: Tensor) -> Tensor:
-        return self.both(images)[1]
+        refined = self.refine(joined.permute(0, 3, 1, 2))
+        return (draft, refined) if with_draft else refined
 
     def loss(self, batch: Batch, stage: str | None = None) -> Tensor:
-        draft, refined = (cross_entropy(logits, batch.labels, batch.weights) for logits in self.both(batch.images))
+        both = self(batch.images, with_draft=True)
+        draft, refined = (cross_entropy(logits, batch.labels, batch.weights) for logits in both)
         return draft + refined
+
+    def feature_layers(self) -> dict[str, nn.Module]:
+        return self.refine.feature_layers() | {"early": self.draft.down[0]}
 
 
 class _Shape(Architecture):

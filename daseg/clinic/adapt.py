@@ -32,7 +32,8 @@ from daseg.inference.predictor import Predictor
 from daseg.inference.weights import open_model
 from daseg.measures.alarms import PLAUSIBLE_FRACTION, Alarms
 from daseg.methods.auto import AutoFree
-from daseg.methods.chain import Link, adapt, check_chain
+from daseg.methods.chain import adapt
+from daseg.methods.links import Link, check_chain
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
 
@@ -117,10 +118,17 @@ def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) ->
     if has_labels and not any(METHODS.load(name).needs_labels for name in names):
         names.append(_USES_LABELS)
     refuse_other_owners(overrides, names)
-    chain = [Link(name, METHODS.load(name).configure(name, overrides.get(name, {}))) for name in names]
+    classes = [(name, METHODS.load(name)) for name in names]
+    chain = [
+        Link(name, cls.configure(name, cls.defaults_for(model.network) | overrides.get(name, {})))
+        for name, cls in classes
+    ]
     if fixed := [link.name for link in chain if isinstance(link.method, AutoFree) and not link.method.search]:
         raise DasegError(f"{fixed[0]}.search cannot be turned off here: `predict` searches each photograph's scale.")
-    check_chain(chain, model.network, model.settings.architecture, model.task, has_source=False, has_labels=has_labels)
+    settings = model.settings
+    check_chain(
+        chain, model.network, settings.architecture, model.task, has_source=False, has_labels=has_labels, given=settings
+    )
     return chain
 
 

@@ -50,6 +50,11 @@ def export_onnx(model_name: Place, output: Place, force: bool = False) -> float:
     output = given_path(output, "-o")
     check_output_file(output, ".onnx", force)
     model = open_model(model_name)
+    if online := model.settings.online:
+        raise DasegError(
+            f"'{online.name}' trains this model on each photograph as it arrives, which ONNX cannot express. "
+            "Adapt with a method that is done before prediction starts."
+        )
     if model.prediction.colour_reference:
         raise DasegError(
             "This model matches colour histograms first, which ONNX cannot express. Adapt without histmatch."

@@ -4,7 +4,7 @@ import errno
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -21,10 +21,10 @@ from daseg.core.device import choose_device, forget_old_shapes, keep_freed_memor
 from daseg.core.errors import DasegError, describe
 from daseg.core.hashing import digest, make_key
 from daseg.core.progress import track
+from daseg.core.registry import METHODS
 from daseg.core.versions import RESULTS_VERSION
 from daseg.images.decode import decode, read_picture
 from daseg.images.files import read_bytes
-from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.inference.weights import model_path, open_model
 from daseg.measures.confusion import Confusion
@@ -84,8 +84,9 @@ def predict_folder(
         raise DasegError(
             f"--stages needs a model with stages, such as three-stage, not '{model.settings.architecture}'."
         )
-    key = make_key(RESULTS_VERSION, digest(read_bytes(model_path(model_name))), extras, flips)
-    run = _Run(key, model, _printable(Path(model_name).name), extras)
+    predictor, weights = Predictor(model), digest(read_bytes(model_path(model_name)))
+    key = make_key(RESULTS_VERSION, weights, extras, flips, *_method_inputs(predictor, photographs.paths))
+    run = _Run(key, predictor, _printable(Path(model_name).name), extras)
     keep_freed_memory()
     forget_old_shapes()
     with OutputFolder.for_writing(output) as folder:
@@ -99,10 +100,20 @@ def predict_folder(
     return Predicted(review.rows, earlier, photographs.others, table, page)
 
 
+def _method_inputs(predictor: Predictor, photographs: dict[str, Path]) -> list[str]:
+    """The code of the methods that a model still runs; and, if it learns from each photograph, all of those."""
+    settings, stream = predictor.model.settings, predictor.stream
+    inputs = [METHODS.code_fingerprint(method.name) for method in (*settings.added, settings.online) if method]
+    for path in photographs.values() if stream and stream.continual else ():
+        with suppress(DasegError):  # its own row will say so
+            inputs.append(digest(read_bytes(path)))
+    return inputs
+
+
 class _Run(NamedTuple):
     key: str
     """Of all that decides a photograph's files, apart from the photograph."""
-    model: Model
+    predictor: Predictor
     model_name: str
     """Without its folder, since the outputs are handed on."""
     extras: Extras
@@ -122,12 +133,14 @@ class _Pipeline:
     """Threads read and segment the photographs. This one writes, in the photographs' order."""
 
     def __init__(self, folder: OutputFolder, run: _Run, photographs: dict[str, Path]) -> None:
-        self.folder, self.run, self.photographs, self.review = folder, run, photographs, Review(folder)
+        self.folder, self.run, self.photographs, self.review = folder, run, photographs, Review(folder, photographs)
         # The threads read this copy, so that what they find does not depend on how far the writing has come.
         self.stored = dict(folder.entries)
         located = {name: real(path) for name, path in photographs.items()}
         self.inputs = {*located.values()}
         self.places = {name: make_key(str(path)) for name, path in located.items()}
+        self.replays = False
+        """Whether the model must learn again from finished photographs, to go on as an unbroken run would."""
         self.under_other_names: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, entry in self.stored.items():
             if name not in photographs:
@@ -151,8 +164,13 @@ class _Pipeline:
             )
 
     def cards(self) -> Iterator[Card]:
-        with closing(Predictor(self.run.model).map(self._make, self.photographs)) as outcomes:
-            for name, outcome in zip(self.photographs, outcomes, strict=True):
+        predictor, names = self.run.predictor, [*self.photographs]
+        if stream := predictor.stream:  # `map` would hold every file back until the last was made
+            names = stream.order(names)
+            self.replays = stream.continual and not all(map(self._is_done, names))
+        work = (self._make(predictor, name) for name in names) if stream else predictor.map(self._make, names)
+        with closing(work) as outcomes:
+            for name, outcome in zip(names, outcomes, strict=True):
                 try:
                     yield self._write(name, outcome) if isinstance(outcome, _Made) else self._keep(outcome)
                 except (DasegError, OSError) as error:
@@ -182,10 +200,12 @@ class _Pipeline:
                 raise DasegError(f"The name of {path} is not UTF-8 text. Rename it.")
             data = read_bytes(path)
             content = digest(data)
-            if done := self._done(name, content):
+            if (done := self._done(name, content)) and not self.replays:
                 return done
             picture = decode(data, str(path))
             result = Segmentation.of(to_photo(picture, predictor.task), predictor)
+            if done:
+                return done
             reasons = doubts(result, picture)
             row = PhotoRow(
                 file=file,
@@ -209,6 +229,12 @@ class _Pipeline:
         if FileState.UNFINISHED in states.values():
             return None
         return [file for file, state in states.items() if state is FileState.CHANGED]
+
+    def _is_done(self, name: str) -> bool:
+        try:
+            return self._done(name, digest(read_bytes(self.photographs[name]))) is not None
+        except DasegError:
+            return True  # it teaches nothing
 
     def _done(self, name: str, content: str) -> Card | None:
         entry = self.stored.get(name)
@@ -256,7 +282,7 @@ class _Pipeline:
     def draw(self, card: Card) -> bytes:
         """The thumbnail of a photograph that an earlier run segmented."""
         try:
-            photo = to_photo(read_picture(self.photographs[card.name]), self.run.model.task)
+            photo = to_photo(read_picture(self.photographs[card.name]), self.run.predictor.task)
             mask = read_picture(self.folder.root / card.row.mask)
         except (DasegError, MemoryError):
             return b""

@@ -4,7 +4,7 @@ import base64
 import bisect
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -55,16 +55,21 @@ def count_statuses(rows: Sequence[PhotoRow]) -> str:
 class Review:
     """The page is the only place where thumbnails are kept: a run that resumes takes them from it."""
 
-    def __init__(self, folder: OutputFolder) -> None:
+    def __init__(self, folder: OutputFolder, names: Iterable[str]) -> None:
         self._folder, self._cards = folder, list[Card]()
-        self.rows: list[PhotoRow] = []
+        self._rows: dict[str, PhotoRow | None] = dict.fromkeys(names)
+
+    @property
+    def rows(self) -> list[PhotoRow]:
+        """In the order of the names, whatever order they were added in."""
+        return [row for row in self._rows.values() if row]
 
     def may_show(self, row: PhotoRow) -> bool:
         """Any thread may ask: a row that is not among the least trustworthy so far never will be."""
         return all(row.trust < last.row.trust for last in self._cards[_PICTURED - 1 : _PICTURED])
 
     def add(self, card: Card) -> None:
-        self.rows.append(card.row)
+        self._rows[card.name] = card.row
         bisect.insort(self._cards, card, key=lambda each: each.row.trust)
         del self._cards[_PICTURED:]
 

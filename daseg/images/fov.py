@@ -93,7 +93,7 @@ def _edge_level(contrast: np.ndarray) -> float | None:
     log_step = np.log(np.maximum(high - low, 1e-9))
     best, best_step = None, 0.0
     for level in np.geomspace(2, brightest, 24).tolist():
-        outline = cv2.compare(low, level, cv2.CMP_LE) & cv2.compare(high, level, cv2.CMP_GT)
+        outline = ((low <= level) & (high > level)).view(np.uint8)
         typical = np.exp(cv2.mean(log_step, outline)[0])
         if cv2.countNonZero(outline) > max(contrast.shape) / 4 and typical > best_step:
             best, best_step = level, typical

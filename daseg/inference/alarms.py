@@ -14,16 +14,24 @@ from daseg.measures.confusion import Confusion
 _IMAGES = 4
 
 
-def sound_alarms(before: Model, after: Model, target: Lazy[Photo]) -> Alarms:
+def sound_alarms(before: Model, after: Predictor, target: Lazy[Photo]) -> Alarms:
+    """Call it when `after` has done its work: a model that adapts online is judged as that work has left it."""
+
     def vessels(predict: Predictor, load: Callable[[], Photo]) -> np.ndarray:
         photo = load()
         return decide(predict(photo), predict.threshold)[photo.fov] > 0
 
-    def of_sample(model: Model) -> list[np.ndarray]:
-        return [*Predictor(model.with_prediction(flips=False)).map(vessels, target.sample(_IMAGES).loaders)]
+    def of_sample(predictor: Predictor) -> list[np.ndarray]:
+        return [*predictor.map(vessels, target.sample(_IMAGES).loaders)]
 
-    old = of_sample(before)
-    return alarms_between(old, old if after is before else of_sample(after))
+    old = of_sample(_quick(before))
+    if after.stream:
+        return alarms_between(old, of_sample(after))
+    return alarms_between(old, old if after.model is before else of_sample(_quick(after.model)))
+
+
+def _quick(model: Model) -> Predictor:
+    return Predictor(model.with_prediction(flips=False))
 
 
 def alarms_between(old: Sequence[np.ndarray], new: Sequence[np.ndarray]) -> Alarms:

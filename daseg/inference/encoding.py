@@ -1,5 +1,6 @@
 """How pixels are presented to a network."""
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ _BLOCK = 8
 _TAPS = 7
 _DARK = 0.04
 _SPREAD = 0.3
+_FLAT = 0.005
 
 
 def to_tensors(pixels: np.ndarray, fov: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
@@ -35,11 +37,43 @@ def local_contrast(images: Tensor, fov: Tensor) -> Tensor:
     This removes what a camera and its flash add (tint, vignetting, exposure, haze) and keeps what
     a vessel is: a relative darkening. It is zero outside the FOV.
     """
-    background = local_mean(images, fov)
+    contrast = _relative(images, local_mean(images, fov), fov)
+    return _scaled(contrast, _typical(contrast, fov))
+
+
+def _relative(images: Tensor, background: Tensor, fov: Tensor) -> Tensor:
     # All channels are measured against green: blue is often nearly black, and its own ratio would be noise.
-    contrast = (images - background) * (fov / (background[:, 1:2] + _DARK))
-    typical = contrast[:, 1].abs().sum() / fov.sum().clamp_min(1)
-    return (contrast * (_SPREAD / (typical + 0.005))).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+    return (images - background) * (fov / (background[:, 1:2] + _DARK))
+
+
+def _typical(contrast: Tensor, fov: Tensor) -> Tensor:
+    return contrast[:, 1].abs().sum() / fov.sum().clamp_min(1)
+
+
+def _scaled(contrast: Tensor, typical: Tensor) -> Tensor:
+    return (contrast * (_SPREAD / (typical + _FLAT))).clamp(-CONTRAST_LIMIT, CONTRAST_LIMIT)
+
+
+def light_of(images: Tensor, fov: Tensor) -> Tensor:
+    """What `local_contrast` removes, as (N, 4, H, W): the neighbourhood's colour, and the typical contrast."""
+    background = local_mean(images, fov)
+    return torch.cat([background, _typical(_relative(images, background, fov), fov).expand_as(fov)], 1)
+
+
+def changed_in_rgb(
+    encoded: Tensor, fov: Tensor, light: Tensor, change: Callable[[Tensor], Tensor]
+) -> tuple[Tensor, Tensor]:
+    """Patches of local contrast, and their light, as if each one's whole photograph had been changed alike."""
+    background, typical, fov = light[:, :3], light[:, 3:], (fov > 0).float()
+    contrast = encoded * ((typical + _FLAT) / _SPREAD)
+    before = (background + contrast * (background[:, 1:2] + _DARK)).clamp(0, 1) * fov
+    after = change(before.clone())
+    # A patch is too small to measure either afresh, but it tells by how much they change.
+    background = background + local_mean(after - before, fov)
+    changed = _relative(after, background, fov)
+    old, new = (each[:, 1:2].abs().mean((2, 3), keepdim=True) + 1e-6 for each in (contrast, changed))
+    typical = typical * (new / old)
+    return _scaled(changed, typical), torch.cat([background, typical], 1)
 
 
 def local_mean(images: Tensor, fov: Tensor) -> Tensor:

@@ -17,12 +17,12 @@ from daseg.architectures.base import Network
 from daseg.core.errors import DasegError, check_format, describe
 from daseg.core.files import write_atomically
 from daseg.core.options import Options
-from daseg.core.registry import ARCHITECTURES
+from daseg.core.registry import ARCHITECTURES, METHODS, Registry
 from daseg.core.tasks import TASKS, Task
 from daseg.inference.edges import FURTHEST
 from daseg.inference.encoding import Encoding
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 _OPTIMIZER = "optimizer/"
 
 Zoom = TypeVar("Zoom", float, Tensor)
@@ -48,6 +48,17 @@ class Prediction(Options):
     """How many native pixels a label's edge is taken to overshoot its vessel: see `inference.edges`."""
 
 
+class StoredMethod(Options):
+    """A method that a model still needs after it was adapted."""
+
+    name: str
+    options: dict[str, Any] = {}
+    seed: int = 0
+
+    def configured(self) -> Any:
+        return _registered(METHODS, self.name, self.options)
+
+
 class Settings(Options):
     format: int = MODEL_FORMAT
     architecture: str
@@ -57,6 +68,12 @@ class Settings(Options):
     recipe_options: dict[str, Any] = {}
     prediction: Prediction
     threshold: float = 0.5
+    recalibrated: bool = False
+    """Whether a method chose the threshold, without the target's labels."""
+    added: tuple[StoredMethod, ...] = ()
+    """The methods that put modules into the network."""
+    online: StoredMethod | None = None
+    """The method that adapts it to each photograph. The weights are then its starting state."""
     sources: dict[str, int] = {}
     """The sets it was trained on, with the working scale of each."""
     methods: tuple[str, ...] = ()
@@ -98,10 +115,16 @@ class Model:
 
     def copy(self) -> "Model":
         """With a network of its own."""
-        return copy.deepcopy(self)
+        if not self.settings.added:
+            return copy.deepcopy(self)
+        # A hook that a method left may hold on to its modules, so the copy needs hooks of its own.
+        with torch.random.fork_rng(devices=()):
+            network = build_network(self.settings)
+        network.load_state_dict(self.network.state_dict())
+        return Model(place(network, self.network.device), self.settings, copy.deepcopy(self.optimizer_state))
 
     def with_settings(self, **changes: Any) -> "Model":
-        """Shares this model's network."""
+        """With some settings changed, such as `threshold`. Shares this model's network."""
         return Model(self.network, self.settings.replace(**changes), self.optimizer_state)
 
     def with_prediction(self, **changes: Any) -> "Model":
@@ -114,7 +137,8 @@ class Model:
         packed = {
             name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in tensors.items()
         }
-        write_atomically(path, safetensors.torch.save(packed, {"daseg": self.settings.model_dump_json()}))
+        settings = self.settings.replace(format=MODEL_FORMAT).model_dump_json()
+        write_atomically(path, safetensors.torch.save(packed, {"daseg": settings}))
 
     @classmethod
     def load(cls, path: Path, device: torch.device | str = "cpu") -> "Model":
@@ -128,7 +152,8 @@ class Model:
         try:
             network.load_state_dict(tensors)
         except RuntimeError as error:
-            raise DasegError(f"The weights in {path} do not fit the architecture '{settings.architecture}'.") from error
+            makers = "+".join([settings.architecture, *(method.name for method in settings.added)])
+            raise DasegError(f"The weights in {path} do not fit the architecture '{makers}'.") from error
         return cls(place(network, device), settings, moments)
 
 
@@ -142,15 +167,22 @@ def read_settings(path: Path) -> Settings:
         raise DasegError(f"{path} is not a daseg model, or is damaged ({describe(error)}).") from error
 
 
-def build_network(settings: Settings) -> Network:
-    name = settings.architecture
+def _registered(registry: Registry, name: str, options: dict[str, Any]) -> Any:
     # A file must not be able to import whatever it names.
-    if ":" in name and not ARCHITECTURES.is_loaded(name):
+    if ":" in name and not registry.is_loaded(name):
         raise DasegError(
-            f"This model's architecture is the unpackaged '{name}'. Import it first, or pass --arch {name}."
+            f"This model needs the unpackaged {registry.kind} '{name}'. Import it first, name it in the command, "
+            "or install it as a plugin."
         )
-    architecture = ARCHITECTURES.load(name).configure(name, settings.architecture_options)
-    return architecture.build(TASKS[settings.task].classes)
+    return registry.load(name).configure(name, options)
+
+
+def build_network(settings: Settings) -> Network:
+    architecture = _registered(ARCHITECTURES, settings.architecture, settings.architecture_options)
+    network = architecture.build(TASKS[settings.task].classes)
+    for method in settings.added:
+        method.configured().add_modules(network)
+    return network
 
 
 def place(network: Network, device: torch.device | str) -> Network:

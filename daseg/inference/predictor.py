@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from daseg.architectures.base import to_probabilities
+from daseg.architectures.losses import to_probabilities
 from daseg.core.device import tuned
 from daseg.core.errors import DasegError
 from daseg.core.parallel import MOST_THREADS, in_threads
@@ -19,6 +19,7 @@ from daseg.inference.decisions import vessel_map
 from daseg.inference.edges import trimmed
 from daseg.inference.encoding import encode, to_tensors
 from daseg.inference.model import Model, Prediction
+from daseg.inference.online import Stream
 from daseg.inference.resampling import resample
 from daseg.inference.scale import LARGEST, search_scale
 from daseg.inference.tiles import in_one_piece, in_tiles
@@ -50,6 +51,7 @@ class WorkingMaps(NamedTuple):
 class Predictor:
     """Applies a model, as its `Prediction` settings say. Call it on a `Photo`.
 
+    A model that adapts online does so at each call, and this object holds its state.
     With `plain`, the network sees each picture whole and in float32, as an exported one does.
     """
 
@@ -58,6 +60,7 @@ class Predictor:
         self.threshold = model.settings.threshold
         self._network, self._plain = model.network.eval(), plain
         self._flips = FLIPS if model.prediction.flips else FLIPS[:1]
+        self.stream = Stream(model, model.settings.online) if model.settings.online else None
 
     def __call__(self, photo: Photo, size: int | None = None) -> np.ndarray:
         """Probabilities (classes, h, w) at native resolution, over the photo's box."""
@@ -68,7 +71,13 @@ class Predictor:
 
         One photograph for each core is faster than all cores on one photograph. Each thread has its own copy of
         the model, and the same number of cores however many items there are, so the overlap changes no result.
+        A model that adapts online meets the items one by one instead, in its seeded order.
         """
+        if self.stream:
+            listed = [*items]
+            done = {place: work(self, listed[place]) for place in self.stream.order(range(len(listed)))}
+            yield from (done[place] for place in range(len(listed)))
+            return
         cores, local = torch.get_num_threads(), threading.local()
         threads = min(cores, MOST_THREADS)
 
@@ -95,6 +104,10 @@ class Predictor:
     def at_working_scale(self, photo: Photo, size: int | None = None) -> WorkingMaps:
         """The photograph and its probabilities, at the finest of the blended scales."""
         size, blend = size or self.size_for(photo), self.prediction.blend
+        if self.stream:
+            adapted = self.stream.adapted_to(working_photo(photo, size, self.prediction))
+            small, maps = Predictor(adapted, self._plain).at_working_scale(photo, size)
+            return WorkingMaps(small, self.stream.at_stored_threshold(maps))
         sizes = sorted((round(size * each / fmean(blend)) for each in blend), reverse=True)
         photos = [working_photo(photo, each, self.prediction) for each in sizes]
         flips = self._flips
@@ -109,6 +122,8 @@ class Predictor:
     @torch.no_grad()
     def inner_maps(self, photo: Photo, size: int | None = None) -> dict[str, np.ndarray]:
         """The architecture's intermediate vessel maps, at native resolution."""
+        if self.stream:
+            return Predictor(self.stream.latest, self._plain).inner_maps(photo, size or self.size_for(photo))
         small = working_photo(photo, size or self.size_for(photo), self.prediction)
         images = encode(
             *to_tensors(small.pixels[None], small.fov[None], self._network.device), self.prediction.encoding

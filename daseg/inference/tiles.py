@@ -10,11 +10,15 @@ from torch import Tensor
 TILE = 1024
 
 
+def padded(images: Tensor, multiple: int) -> Tensor:
+    right, below = ((side + multiple - 1) // multiple * multiple - side for side in reversed(images.shape[2:]))
+    return F.pad(images, (0, right, 0, below))
+
+
 def in_one_piece(forward: Callable[[Tensor], Tensor], images: Tensor, multiple: int) -> Tensor:
     """The sides are padded to a multiple of `multiple`, and the output is cut back."""
     height, width = images.shape[2:]
-    right, below = ((side + multiple - 1) // multiple * multiple - side for side in (width, height))
-    return forward(F.pad(images, (0, right, 0, below))).narrow(2, 0, height).narrow(3, 0, width)
+    return forward(padded(images, multiple)).narrow(2, 0, height).narrow(3, 0, width)
 
 
 def _spans(length: int, tile: int, margin: int, multiple: int) -> Iterator[tuple[slice, slice]]:

@@ -1,7 +1,6 @@
 """Adaptive batch normalisation: Li et al., arXiv:1603.04779 (2016).
 
-Departures: the target's statistics are mixed with the source's rather than replacing them, and are
-measured on patches, as the source's were.
+Departure: the target's statistics are measured on patches, as the source's were.
 """
 
 import torch
@@ -41,10 +40,10 @@ def mix_in_statistics(network: Network, patches: Patches, batch: int, batches: i
 
 
 class AdaBN(Method):
-    """Mix the target's batch-norm statistics into the source's."""
+    """Replace the source's batch-norm statistics with the target's."""
 
-    share: float = Field(0.5, ge=0, le=1)
-    """Of the target's statistics. 1 is the paper's method."""
+    share: float = Field(1.0, ge=0, le=1)
+    """Of the target's statistics. The rest stays the source's."""
     batches: int = Field(20, ge=1)
     """Batches measured."""
     images: int = Field(IMAGES, ge=1)

@@ -9,11 +9,11 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor, nn
 
-from daseg.architectures.base import Batch, cross_entropy
+from daseg.architectures.batch import Batch
+from daseg.architectures.losses import entropy_terms
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
-from daseg.methods.tent import entropy_terms
 from daseg.training.augment import vary_camera
 
 SOURCE, TARGET = 0.0, 1.0
@@ -52,7 +52,7 @@ class Advent(Method):
     rate: float = Field(5e-4, gt=0)
     """Peak learning rate, of both networks."""
 
-    needs_source = True
+    needs_source = needs_features = True
 
     def adapt(self, model: Model, context: Context) -> Model:
         network, half = model.network, context.half_batch
@@ -60,17 +60,16 @@ class Advent(Method):
         discriminator = make_discriminator(model.task.classes).to(network.device)
 
         def draw() -> Batch:
-            labelled = source.draw(half)
-            return vary_camera(labelled.join(target.draw(half)._replace(labels=torch.zeros_like(labelled.labels))))
+            return vary_camera(source.draw(half).join(target.draw(half)))
 
-        def loss(batch: Batch) -> Tensor:
-            logits = network(batch.images)
-            fooling, telling = adversarial_losses(discriminator, *(entropy_terms(logits) * batch.fov).split(half))
-            return (
-                cross_entropy(logits[:half], batch.labels[:half], batch.weights[:half])
-                + self.weight * fooling
-                + telling
-            )
+        def loss(batch: Batch) -> dict[str, Tensor]:
+            # A pass for each domain, as in the paper, so that batch norm does not mix them.
+            ours, theirs = batch.select(slice(half)), batch.select(slice(half, None))
+            with network.record_features() as features:
+                segmentation = network.loss(ours)
+            maps = entropy_terms(features["logits"]) * ours.fov, entropy_terms(network(theirs.images)) * theirs.fov
+            fooling, telling = adversarial_losses(discriminator, *maps)
+            return {"segmentation": segmentation, "fooling": self.weight * fooling, "telling": telling}
 
         parameters = [*network.parameters(), *discriminator.parameters()]
         return context.fit(model, draw, steps=self.steps, rate=self.rate, loss=loss, parameters=parameters)

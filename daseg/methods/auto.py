@@ -31,7 +31,7 @@ class AutoFree(Method):
 
     def adapt(self, model: Model, context: Context) -> Model:
         if self.batches and model.network.batch_norms():
-            model = AdaBN(batches=self.batches, images=self.images).adapt(model, context)
+            model = AdaBN(share=0.5, batches=self.batches, images=self.images).adapt(model, context)
         return model
 
 

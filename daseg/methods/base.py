@@ -1,17 +1,19 @@
 """What a method provides."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from daseg.architectures.base import Network
+from daseg.architectures.batch import Batch
 from daseg.core.options import Options
 from daseg.inference.model import Model, Prediction
 from daseg.methods.context import Context, gentle_rate
+from daseg.training.loop import Phase
 from daseg.training.recipes import Recipe
 
 
 class Method(Options):
-    """Fields are hyperparameters. Override any of the three hooks; they run in the order given here.
+    """Fields are hyperparameters. Override any of the hooks; they run in the order given here.
 
     A hook receives its own copy of the model, and may train it in place.
     """
@@ -19,16 +21,27 @@ class Method(Options):
     needs_source: ClassVar[bool] = False
     """Whether `adapt` reads the source's images. If not, `context` refuses to hand them over."""
     source_sees_target: ClassVar[bool] = False
-    """Whether `train_source` reads `context.target`. If not, its model is trained once for all targets."""
+    """Whether source training reads `context.target`. If not, its model is trained once for all targets."""
     needs_labels: ClassVar[bool] = False
-    """Whether `adapt` reads `context.labelled`. It then runs only where labels are granted, and keeps its threshold."""
+    """Whether `adapt` reads `context.labelled`. It then runs only where labels are granted."""
     needs_batch_norm: ClassVar[bool] = False
+    """Whether it works through batch norm."""
+    needs_features: ClassVar[bool] = False
+    """Whether it reads the features or the logits of the network's own loss, by `record_features`."""
     multiclass: ClassVar[bool] = True
     """Whether it can adapt an artery/vein model."""
 
     def uses_source(self) -> bool:
         """Override this where an option decides it."""
-        return self.needs_source or self.overrides("train_source")
+        return self.needs_source or self.overrides("change_training") or self.overrides("train_source")
+
+    def is_online(self) -> bool:
+        """Whether `adapt_online` is used. Override this where an option decides it."""
+        return self.overrides("adapt_online")
+
+    def is_episodic(self) -> bool:
+        """Whether `adapt_online` starts afresh for each photograph: by default, if a field `episodic` says so."""
+        return bool(getattr(self, "episodic", False))
 
     def unread_options(self, recipe: Recipe, earlier: Sequence["Method"]) -> tuple[str, ...]:
         """Fields that it ignores under `recipe`, after the `earlier` methods of its chain. Giving one is refused."""
@@ -46,8 +59,15 @@ class Method(Options):
         given = {name: value for name, value in self if name in self.model_fields_set and isinstance(value, float)}
         return [value for name, value in given.items() if name == "rate" or value != fields[name].default]
 
+    def add_modules(self, network: Network) -> None:
+        """Add layers to `network`, or replace some. It runs again whenever the saved model is opened."""
+
+    def change_training(self, model: Model, phase: Phase, context: Context) -> Phase:
+        """Change source training from its first step, as in `phase.replace(loss=...)`. Each stage has one phase."""
+        return phase
+
     def train_source(self, model: Model, context: Context) -> Model:
-        """Change source training, starting from the plain source model. The threshold is fixed again afterwards."""
+        """Continue from the trained source model. Unless this sets the threshold, it is fixed again afterwards."""
         return model
 
     def change_prediction(self, model: Model, context: Context) -> Prediction:
@@ -55,8 +75,12 @@ class Method(Options):
         return model.prediction
 
     def adapt(self, model: Model, context: Context) -> Model:
-        """Adapt the trained model to `context.target`."""
+        """Adapt the trained model to `context.target`. The threshold stays, unless this sets another."""
         return model
+
+    def adapt_online(self, model: Model) -> Callable[[Batch], Model]:
+        """Return a function that takes each photograph, as a batch of one, and returns the model to predict it with."""
+        return lambda photograph: model
 
     @classmethod
     def overrides(cls, hook: str) -> bool:

@@ -1,76 +1,62 @@
-"""Methods joined with `+`, and how they are applied."""
+"""How methods are applied, alone or joined with `+`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import torch
-
-from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
 from daseg.core.seeds import seed_phase
-from daseg.core.tasks import Task
 from daseg.images.photo import Example, Lazy, Photo
-from daseg.inference.model import Model, build_network, place
-from daseg.methods.base import Method
+from daseg.inference.model import Model, StoredMethod, place
 from daseg.methods.context import Context
-from daseg.training.loop import Curves
+from daseg.methods.links import Link
+from daseg.methods.returned import checked
+from daseg.training.loop import Curves, Phase
 from daseg.training.recipes import Recipe, make_recipe
-from daseg.training.source import Labelled
-
-_PROBE_SIDE = 64
-
-
-class Link(NamedTuple):
-    name: str
-    method: Method
-
-    @property
-    def trains_source(self) -> bool:
-        return self.method.overrides("train_source")
-
-    @property
-    def adapts(self) -> bool:
-        return self.method.overrides("change_prediction") or self.method.overrides("adapt")
-
-
-def check_chain(
-    chain: Sequence[Link], network: Network, architecture: str, task: Task, has_source: bool, has_labels: bool = False
-) -> None:
-    """Refuse, with the reason, a chain that cannot run."""
-    names = [link.name for link in chain]
-    for position, link in enumerate(chain):
-        name, method = link
-        if names.count(name) > 1:
-            raise DasegError(f"'{name}' stands twice in {'+'.join(names)}.")
-        if link.trains_source and (earlier := next((each for each in chain[:position] if each.adapts), None)):
-            raise DasegError(f"'{name}' changes source training, so it must come before '{earlier.name}'.")
-        if method.needs_batch_norm and not network.batch_norms():
-            raise DasegError(f"'{name}' works through batch norm, and the architecture '{architecture}' has none.")
-        if task.classes > 1 and not method.multiclass:
-            raise DasegError(f"'{name}' adapts two-class models only, not the task '{task.name}'.")
-        if method.uses_source() and not has_source:
-            raise DasegError(
-                f"'{name}' needs the source's images, which are not here. Choose a method that needs none."
-            )
-        if method.needs_labels and not has_labels:
-            raise DasegError(
-                f"'{name}' needs a few labelled target photographs, and none is granted here. "
-                "Give them with `daseg adapt --labels`."
-            )
+from daseg.training.source import Labelled, train
 
 
 def recipe_of(model: Model) -> Recipe:
     return make_recipe(model.settings.recipe, model.task, model.settings.recipe_options)
 
 
+def train_from_start(
+    chain: Sequence[Link], model: Model, seed: int, sources: Sequence[Labelled], target: Lazy[Photo] | None
+) -> tuple[Model, Curves]:
+    """Train the untrained `model` as the plain one of this seed was trained, but for what the methods change.
+
+    There are no checkpoints, since one could not hold what a method keeps between steps.
+    """
+    for link in chain:
+        model = _with_modules(model, link, seed)
+    contexts = {link.name: _source_context(link, model, seed, sources, target) for link in chain}
+
+    def changed(phase: Phase) -> Phase:
+        for name, method in chain:
+            seed_phase(seed, name, phase.name)
+            phase = method.change_training(model, phase, contexts[name])
+            if not isinstance(phase, Phase):
+                raise DasegError(f"change_training of '{name}' must return the phase, not {type(phase).__name__}.")
+            phase = contexts[name]._followed(phase)
+        return phase
+
+    curves = train(model, sources, recipe_of(model), seed, change=changed)
+    return checked(model, model, "+".join(contexts), "change_training"), curves
+
+
 def train_source(
     link: Link, model: Model, seed: int, sources: Sequence[Labelled], target: Lazy[Photo] | None
 ) -> tuple[Model, Curves]:
-    context = Context(
-        f"{link.name}-source", seed, recipe_of(model), target, sources, None, link.method.chosen_numbers()
-    )
+    context = _source_context(link, model, seed, sources, target)
+    model = _with_modules(model.copy(), link, seed).with_settings(recalibrated=False)
     seed_phase(seed, context.name)
-    return _checked(link.method.train_source(model.copy(), context), link, "train_source"), context.curves
+    trained = link.method.train_source(model.with_settings(), context)
+    return checked(trained, model, link.name, "train_source"), context.curves
+
+
+def _source_context(
+    link: Link, model: Model, seed: int, sources: Sequence[Labelled], target: Lazy[Photo] | None
+) -> Context:
+    granted = target if link.method.source_sees_target else None
+    return Context(f"{link.name}-source", seed, recipe_of(model), granted, sources, None, link.method.chosen_numbers())
 
 
 def adapt(
@@ -81,50 +67,35 @@ def adapt(
     target: Lazy[Photo],
     labelled: Lazy[Example] | None = None,
 ) -> tuple[Model, Curves]:
-    """The adapted model, with the source model's threshold unless labels fix another. `model` is left as it is."""
-    threshold, model = model.settings.threshold, model.copy()
+    """The adapted model, or the starting state of one that adapts online. `model` is left as it is."""
+    model = model.copy()
     curves: Curves = {}
     for link in chain:
-        granted = (sources if link.method.uses_source() else None, labelled if link.method.needs_labels else None)
-        context = Context(link.name, seed, recipe_of(model), target, *granted, link.method.chosen_numbers())
-        seed_phase(seed, link.name)
-        model = model.with_settings(prediction=link.method.change_prediction(model, context))
-        model = _checked(link.method.adapt(model, context), link, "adapt") if link.adapts else model
-        if link.method.needs_labels:
-            threshold = model.settings.threshold
+        name, method = link
+        granted = (sources if method.uses_source() else None, labelled if method.needs_labels else None)
+        context = Context(name, seed, recipe_of(model), target, *granted, method.chosen_numbers())
+        model = _with_modules(model, link, seed)
+        seed_phase(seed, name)
+        model = model.with_settings(prediction=method.change_prediction(model, context))
+        if link.adapts:
+            model = checked(method.adapt(model.with_settings(), context), model, name, "adapt", method.needs_labels)
+        if method.is_online():
+            model = model.with_settings(online=_stored(link, seed))
         curves |= context.curves
     methods = (*model.settings.methods, *(link.name for link in chain if link.name not in model.settings.methods))
-    return model.with_settings(threshold=threshold, methods=methods), curves
+    return model.with_settings(methods=methods), curves
 
 
-def _checked(model: object, link: Link, hook: str) -> Model:
-    if not isinstance(model, Model):
-        raise DasegError(f"{hook} of '{link.name}' must return the model, not {type(model).__name__}.")
-    if not all(value.isfinite().all() for value in model.network.state_dict().values()):
-        raise DasegError(f"'{link.name}' left NaN in the model's weights.")
-    return _as_stored(model, link.name)
+def _stored(link: Link, seed: int) -> StoredMethod:
+    return StoredMethod(name=link.name, options=link.method.model_dump(mode="json"), seed=seed)
 
 
-def _as_stored(model: Model, method: str) -> Model:
-    """The model as its file would give it back, so that what is scored is what is stored."""
-    network = build_network(model.settings)
-    try:
-        network.load_state_dict(model.network.state_dict())
-    except RuntimeError as error:
-        raise DasegError(
-            f"'{method}' changed the network's layers, which a model file cannot hold. Only weights may change."
-        ) from error
-    network = place(network, model.network.device)
-    if not torch.allclose(_probe(network), _probe(model.network.eval()), rtol=1e-3, atol=1e-3, equal_nan=True):
-        raise DasegError(
-            f"'{method}' left a hook, or another change that a model file cannot hold, on the network: "
-            "saved, it would predict otherwise. Undo that before returning the model."
-        )
-    return Model(network, model.settings, model.optimizer_state)
-
-
-@torch.no_grad()
-def _probe(network: Network) -> torch.Tensor:
-    seed_phase(0, "probe")  # a network may draw random numbers when it predicts, too
-    side = _PROBE_SIDE + -_PROBE_SIDE % network.multiple
-    return network(torch.rand(1, 3, side, side).to(network.device)).cpu()
+def _with_modules(model: Model, link: Link, seed: int) -> Model:
+    """A method adds them once, before the first of its other hooks."""
+    added, device = model.settings.added, model.network.device
+    if not link.method.overrides("add_modules") or link.name in [each.name for each in added]:
+        return model
+    seed_phase(seed, link.name, "modules")
+    link.method.add_modules(model.network.cpu())  # where it is when a file is opened, too
+    place(model.network, device)
+    return model.with_settings(added=(*added, _stored(link, seed)))

@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from torch import Tensor, nn
 
-from daseg.architectures.base import Batch, Network
+from daseg.architectures.base import Network
+from daseg.architectures.batch import TARGET, Batch
 from daseg.core.errors import DasegError
 from daseg.core.progress import track
 from daseg.core.seeds import derive_seed
@@ -12,10 +13,10 @@ from daseg.images.photo import Example, Lazy, Photo
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.training.canvases import make_canvas
-from daseg.training.loop import Curves, Phase, fit
+from daseg.training.loop import Curves, Loss, Phase, fit
 from daseg.training.patches import Canvas, Patches
 from daseg.training.recipes import Recipe
-from daseg.training.schedules import Schedule, trapezoid
+from daseg.training.schedules import MakeOptimizer, Schedule, trapezoid
 from daseg.training.source import Labelled, source_canvases
 
 IMAGES = 24
@@ -45,6 +46,17 @@ class Context:
         self._chosen = chosen
         self.curves: Curves = {}
         self._phases = 0
+        self._step, self._steps = 0, 1
+
+    @property
+    def step(self) -> int:
+        """The step of the training under way, from 0. Read it in `draw`, in the loss or after the step."""
+        return self._step
+
+    @property
+    def progress(self) -> float:
+        """The share of that training that is done, from 0 toward 1."""
+        return self._step / self._steps
 
     @property
     def target(self) -> Lazy[Photo]:
@@ -94,7 +106,7 @@ class Context:
             photo = load()
             size = predictor.size_for(photo)
             labels = predictor.at_working_scale(photo, size).maps if pseudolabels else None
-            return make_canvas(model, photo, size, labels)
+            return make_canvas(model, photo, size, TARGET, labels)
 
         return [*track(predictor.map(canvas, loaders), "target images", len(loaders))]
 
@@ -113,20 +125,23 @@ class Context:
         *,
         steps: int,
         rate: float,
-        loss: Callable[[Batch], Tensor] | None = None,
+        loss: Loss | None = None,
         parameters: Iterable[nn.Parameter] | None = None,
         after_step: Callable[[], None] | None = None,
         frozen_statistics: bool = False,
+        optimizer: MakeOptimizer | None = None,
     ) -> Model:
-        """Train `model` in place with Adam, by default on its architecture's own loss.
+        """Train `model` in place, by default with Adam on its architecture's own loss.
 
+        `loss` returns a tensor, or a dict of named terms, which are added up and logged one by one.
+        `optimizer` is called with the parameters and `lr=`, as `torch.optim.SGD` is.
         `rate` is the peak. It is lowered for a pretrained network, unless the user gave it as an option.
         """
         network = model.network
         rate = rate if rate in self._chosen else gentle_rate(rate, network)
         phase = Phase(
             name=self.name,
-            schedule=Schedule(steps, trapezoid(rate, steps)),
+            schedule=Schedule(steps, trapezoid(rate, steps), optimizer=optimizer),
             draw=lambda step: draw(),
             loss=loss or network.loss,
             parameters=network.parameters() if parameters is None else parameters,
@@ -137,8 +152,17 @@ class Context:
 
     def run(self, model: Model, phase: Phase, moments: dict[str, Tensor] | None = None) -> Model:
         """The training loop with nothing decided for you."""
-        curves, _ = fit(model.network, phase, derive_seed(self.seed, self._phases), moments)
+        curves, _ = fit(model.network, self._followed(phase), derive_seed(self.seed, self._phases), moments)
         suffix = f"-{self._phases + 1}" if self._phases else ""
         self.curves |= {name + suffix: points for name, points in curves.items()}
         self._phases += 1
         return model
+
+    def _followed(self, phase: Phase) -> Phase:
+        """The same phase, which keeps `step` up to date."""
+
+        def draw(step: int) -> Batch:
+            self._step, self._steps = step, phase.schedule.steps
+            return phase.draw(step)
+
+        return phase.replace(draw=draw)

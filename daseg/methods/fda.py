@@ -1,38 +1,40 @@
 """Fourier domain adaptation: Yang and Soatto, CVPR 2020.
 
-Departures: it fine-tunes the source model rather than training anew; each source image is restyled a
-few times beforehand rather than at every step; and the paper's entropy term and its later rounds of
-self-training are left to the chain (`fda+pseudolabel`).
+Departures: it fine-tunes the source model on patches, and the later rounds of self-training are left to the chain
+(`fda+pseudolabel`). Amplitudes are swapped in what the network reads, in the middle one of the paper's three bands:
+local contrast would cancel a swap in RGB, and holds almost nothing of the narrowest band.
 """
 
-import numpy as np
-from pydantic import Field
-from scipy import fft
+import math
 
-from daseg.images.photo import Example, resize
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from daseg.architectures.batch import Batch
+from daseg.architectures.losses import entropy_terms, weighted_mean
 from daseg.inference.model import Model
 from daseg.methods.base import Method
-from daseg.methods.context import IMAGES, Context
+from daseg.methods.context import Context
 from daseg.training.augment import vary_camera
-from daseg.training.canvases import labelled_canvas
 
 
-def swap_low_amplitudes(pixels: np.ndarray, style: np.ndarray, beta: float) -> np.ndarray:
-    """`pixels` with the lowest frequencies' amplitudes of `style`. Both are (h, w, 3) uint8."""
-    ours, theirs = (fft.rfft2(each.astype(np.float32), axes=(0, 1)) for each in (pixels, style))
-    half = int(min(pixels.shape[:2]) * beta)
-    low = np.ix_(np.arange(-half, half + 1), np.arange(half + 1))
-    ours[low] = np.abs(theirs[low]) * np.exp(1j * np.angle(ours[low]))
-    return fft.irfft2(ours, pixels.shape[:2], axes=(0, 1)).clip(0, 255).round().astype(np.uint8)
+def swap_low_amplitudes(images: Tensor, styles: Tensor, beta: float) -> Tensor:
+    """`images` with the amplitudes of `styles`, up to `beta` cycles a pixel. Both are (N, 3, H, W)."""
+    ours, theirs = torch.fft.rfft2(images), torch.fft.rfft2(styles)
+    down = torch.fft.fftfreq(images.shape[2], device=images.device).abs()
+    across = torch.fft.rfftfreq(images.shape[3], device=images.device)
+    low = torch.maximum(down[:, None], across) <= beta
+    return torch.fft.irfft2(torch.where(low, torch.polar(theirs.abs(), ours.angle()), ours), images.shape[2:])
 
 
 class Fda(Method):
-    """Train on source images that wear the target's low-frequency amplitudes."""
+    """Train on source patches that wear the target's low-frequency amplitudes."""
 
-    beta: float = Field(0.01, gt=0, lt=0.5)
-    """The swapped band's half-width, as a share of the image's shorter side."""
-    styles: int = Field(3, ge=1)
-    """Target images that each source image is restyled after."""
+    beta: float = Field(0.05, gt=0, lt=0.5)
+    """The swapped band's half-width, in cycles for each working pixel."""
+    entropy: float = Field(0.005, ge=0)
+    """Weight of the penalty on the target's entropy."""
     steps: int = Field(400, ge=1)
     """Steps of fine-tuning."""
     rate: float = Field(1e-3, gt=0)
@@ -41,13 +43,19 @@ class Fda(Method):
     source_sees_target = True
 
     def train_source(self, model: Model, context: Context) -> Model:
-        # Only their lowest frequencies are read, so small copies do.
-        styles = [resize(photo.pixels, (256, 256)) for photo in context.target.sample(IMAGES)]
-        canvases = []
-        for source in context.sources:
-            for photo, labels in source.train.sample(IMAGES):
-                for pick in np.random.permutation(len(styles))[: self.styles]:
-                    restyled = swap_low_amplitudes(photo.pixels, resize(styles[pick], photo.fov.shape), self.beta)
-                    canvases.append(labelled_canvas(model, Example(photo.with_pixels(restyled), labels), source.size))
-        patches = context.patches(canvases)
-        return context.fit(model, lambda: vary_camera(patches.draw(context.batch)), steps=self.steps, rate=self.rate)
+        network, source, target = model.network, context.source_patches(model), context.target_patches(model)
+        count = context.batch
+
+        def draw() -> Batch:
+            ours, theirs = source.draw(count), target.draw(count)
+            restyled = ours.images.lerp(swap_low_amplitudes(ours.images, theirs.images, self.beta), ours.fov)
+            return vary_camera(ours._replace(images=restyled)).join(theirs)
+
+        def loss(batch: Batch) -> dict[str, Tensor]:
+            ours, theirs = batch.select(slice(count)), batch.select(slice(count, None))
+            terms = entropy_terms(network(theirs.images))
+            doubt = terms.sum(1, keepdim=True) / math.log(terms.shape[1])
+            # The paper's Charbonnier penalty, whose power of 2 presses on the most doubtful pixels.
+            return {"segmentation": network.loss(ours), "entropy": self.entropy * weighted_mean(doubt**4, theirs.fov)}
+
+        return context.fit(model, draw, steps=self.steps, rate=self.rate, loss=loss)

@@ -27,7 +27,7 @@ class Finetune(Method):
         predictor, examples = Predictor(model), context.labelled
         # Each photograph is a set of its own, since each may call for another scale.
         sets = [
-            Labelled(examples[place : place + 1], Lazy([]), predictor.size_for(example.photo))
+            Labelled(examples[place : place + 1], Lazy([]), predictor.size_for(example.photo), of_target=True)
             for place, example in enumerate(examples)
         ]
         labelled = context.patches(source_canvases(model, sets))

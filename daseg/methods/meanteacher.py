@@ -4,27 +4,28 @@ Departures: the student learns the teacher's soft labels by cross-entropy rather
 and the teacher, which starts from the trained model, is the result.
 """
 
+import math
+from collections.abc import Sequence
+
 import torch
 import torch.nn.functional as F
 from pydantic import Field
-from torch import nn
 
-from daseg.architectures.base import Batch, to_probabilities
+from daseg.architectures.batch import Batch
+from daseg.architectures.losses import to_probabilities
 from daseg.core.device import tuned
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
 from daseg.training.augment import vary_camera
+from daseg.training.recipes import Recipe
 
 _MASK_BLOCK = 8
 
 
-@torch.no_grad()
-def follow(teacher: nn.Module, student: nn.Module, decay: float) -> None:
-    ours, theirs = (
-        [t for t in (*net.parameters(), *net.buffers()) if t.is_floating_point()] for net in (teacher, student)
-    )
-    torch._foreach_lerp_(ours, theirs, 1 - decay)
+def ramp_up(progress: float) -> float:
+    """The paper's curve, from almost 0 to 1."""
+    return math.exp(-5 * (1 - min(1, progress)) ** 2)
 
 
 def mask_blocks(batch: Batch, share: float) -> Batch:
@@ -43,6 +44,8 @@ class MeanTeacher(Method):
     """The share of each target patch that is hidden from the student."""
     source: bool = True
     """Fill half of each batch with labelled source patches."""
+    ramp: float = Field(0.4, ge=0, le=1)
+    """The share of the steps over which the target's weight beside the source rises."""
     steps: int = Field(400, ge=1)
     """Steps of adaptation."""
     rate: float = Field(1e-3, gt=0)
@@ -50,6 +53,9 @@ class MeanTeacher(Method):
 
     def uses_source(self) -> bool:
         return self.source
+
+    def unread_options(self, recipe: Recipe, earlier: Sequence[Method]) -> tuple[str, ...]:
+        return () if self.source else ("ramp",)
 
     def adapt(self, model: Model, context: Context) -> Model:
         teacher, target = model.copy(), context.target_patches(model)
@@ -60,13 +66,16 @@ class MeanTeacher(Method):
             with torch.no_grad(), tuned(clean.images.device):
                 labels = to_probabilities(teacher.network(clean.images))
             batch = mask_blocks(vary_camera(clean._replace(labels=labels), strength=1.0), self.masked)
-            return batch.join(vary_camera(source.draw(context.half_batch))) if source else batch
+            if source is None:
+                return batch
+            weights = batch.weights * (ramp_up(context.progress / self.ramp) if self.ramp else 1)
+            return batch._replace(weights=weights).join(vary_camera(source.draw(context.half_batch)))
 
         context.fit(
             model,
             draw,
             steps=self.steps,
             rate=self.rate,
-            after_step=lambda: follow(teacher.network, model.network, self.decay),
+            after_step=lambda: teacher.network.follow(model.network, self.decay),
         )
         return teacher

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import torch
 from pydantic import Field
 
-from daseg.architectures.base import to_probabilities
+from daseg.architectures.losses import to_probabilities
 from daseg.core.device import tuned
 from daseg.inference.decisions import vessel_map
 from daseg.inference.model import Model
@@ -74,7 +74,7 @@ def merged_auc(model: Model, canvases: list[Canvas]) -> float:
     """Against the source's labels and the pseudo-labels, cut at the source model's threshold."""
     total = Histogram.empty()
     for canvas in canvases:
-        images, labels, _ = to_batch(canvas.layers[None].float(), canvas.task)
+        images, labels, _ = to_batch(canvas.layers[None].float(), [canvas])
         with torch.no_grad(), tuned(images.device):
             maps = to_probabilities(model.network.eval()(images))[0]
         total += Histogram.of(

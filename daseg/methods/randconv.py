@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from pydantic import Field
 from torch import Tensor
 
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.inference.model import Model
 from daseg.methods.base import Method
 from daseg.methods.context import Context
@@ -16,7 +16,7 @@ from daseg.training.augment import vary_camera
 from daseg.training.draws import chance, uniform
 
 
-def random_convolutions(images: Tensor, layers: int = 2, hidden: int = 2) -> Tensor:
+def random_convolutions(images: Tensor, layers: int = 4, hidden: int = 2) -> Tensor:
     """Each image through a fresh random network, mixed with itself, at its own mean and spread."""
     count, channels = images.shape[:2]
     mean = images.mean((1, 2, 3), keepdim=True)
@@ -37,7 +37,7 @@ def random_convolutions(images: Tensor, layers: int = 2, hidden: int = 2) -> Ten
 
 
 class RandConv(Method):
-    """Train on the source seen through random shallow convolutions, with kernels of 1 and 3."""
+    """Train on the source seen through four random convolutions, with kernels of 1 and 3."""
 
     probability: float = Field(0.5, ge=0, le=1)
     """That a patch is changed."""

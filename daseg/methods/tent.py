@@ -1,48 +1,66 @@
 """Tent: Wang et al., ICLR 2021.
 
-Departures: it adapts once, offline, on patches of the whole target, not on each test batch; and it
-predicts with the running statistics gathered meanwhile, so that one image needs no batch around it.
+Departures: the batch is one photograph, and it is predicted after its step, not before.
 """
+
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from pydantic import Field
-from torch import Tensor
+from torch import Tensor, nn
 
-from daseg.architectures.base import Batch, to_probabilities, weighted_mean
-from daseg.inference.model import Model
-from daseg.methods.base import Method
-from daseg.methods.context import Context
+from daseg import Batch, Context, Method, Model, Network, entropy
 
 
-def entropy_terms(logits: Tensor) -> Tensor:
-    """-p·log p for each class, background included: (N, 2 or more, H, W)."""
-    p = to_probabilities(logits)
-    p = torch.cat([p, 1 - p], 1) if p.shape[1] == 1 else p
-    return -p * p.clamp_min(1e-7).log()
+def only_affine_weights(network: Network) -> list[nn.Parameter]:
+    network.requires_grad_(False)
+    return [parameter for norm in network.batch_norms() for parameter in norm.requires_grad_().parameters()]
 
 
 class Tent(Method):
-    """Minimise prediction entropy on the target, through batch norm's affine weights alone."""
+    """Minimise each photograph's entropy through batch norm's weights, under that photograph's statistics."""
 
-    steps: int = Field(100, ge=1)
-    """Steps of adaptation."""
     rate: float = Field(1e-3, gt=0)
-    """Peak learning rate."""
+    """Learning rate."""
+    episodic: bool = False
+    """Start from the source model for each photograph."""
+    steps: int = Field(0, ge=0)
+    """Above 0, it takes this many steps on patches of the whole target instead, and leaves an ordinary model."""
 
     needs_batch_norm = True
 
+    def is_online(self) -> bool:
+        return not self.steps
+
+    def unread_options(self, recipe: Any, earlier: Sequence[Method]) -> tuple[str, ...]:
+        return ("episodic",) if self.steps else ()
+
     def adapt(self, model: Model, context: Context) -> Model:
-        network, target = model.network.requires_grad_(False), context.target_patches(model)
-        affine = [parameter for norm in network.batch_norms() for parameter in norm.requires_grad_().parameters()]
+        if not self.steps:
+            return model
+        network, target = model.network, context.target_patches(model)
 
-        def entropy(batch: Batch) -> Tensor:
-            return weighted_mean(entropy_terms(network(batch.images)).sum(1, keepdim=True), batch.weights)
+        def draw() -> Batch:
+            return target.draw(2 * context.batch)
 
-        return context.fit(
-            model,
-            lambda: target.draw(2 * context.batch),
-            steps=self.steps,
-            rate=self.rate,
-            loss=entropy,
-            parameters=affine,
-        )
+        def loss(batch: Batch) -> Tensor:
+            return entropy(network(batch.images), batch.fov)
+
+        weights = only_affine_weights(network)
+        return context.fit(model, draw, steps=self.steps, rate=self.rate, loss=loss, parameters=weights)
+
+    def adapt_online(self, model: Model) -> Callable[[Batch], Model]:
+        network = model.network
+        optimizer = torch.optim.Adam(only_affine_weights(network), self.rate)
+
+        def step(photograph: Batch) -> Model:
+            with network.own_statistics():
+                optimizer.zero_grad()
+                entropy(network(photograph.images), photograph.fov).backward()
+                optimizer.step()
+                with torch.no_grad():
+                    network(photograph.images)  # the step has moved the statistics
+            return model
+
+        return step

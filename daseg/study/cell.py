@@ -33,20 +33,30 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
         )
     model.save(output / MODEL_FILE)
     adapted = time.perf_counter()
-    threshold, alarms = model.settings.threshold, sound_alarms(before, model, photos)
-    scorer = TargetScorer(job.target, threshold, PROTOCOLS[job.study.protocol], output, model.settings.seen)
-    scored = scorer.outcome(Predictor(model).map(scorer.summarise, scorer.samples))
+    predictor, protocol = Predictor(model), PROTOCOLS[job.study.protocol]
+    scorer = TargetScorer(job.target, predictor.threshold, protocol, output, model.settings.seen)
+    scored = scorer.outcome(predictor.map(scorer.summarise, scorer.samples))
+    online, moved = (predictor.stream.seconds, predictor.stream.recalibrated) if predictor.stream else (0.0, False)
+    alarms = sound_alarms(before, predictor, photos)
     seconds = {
         "source": _method_training_seconds(parent, store),
-        "adapt": adapted - started,
-        "score": time.perf_counter() - adapted,
+        "adapt": adapted - started + online,
+        "score": time.perf_counter() - adapted - online,
     }
-    return job.cell(threshold=threshold, alarms=alarms, curves=curves, seconds=seconds, **scored)
+    return job.cell(
+        threshold=predictor.threshold,
+        recalibrated=(model.settings.recalibrated or moved) and not protocol.otsu,
+        alarms=alarms,
+        curves=curves,
+        seconds=seconds,
+        **scored,
+    )
 
 
 def _method_training_seconds(job: ModelJob, store: Store) -> float:
     """What methods spent on source training, beyond the plain model."""
     if job.parent is None:
         return 0.0
-    record = store.model_record(job.key)
-    return (record.seconds["train"] if record else 0.0) + _method_training_seconds(job.parent, store)
+    records = [store.model_record(each.key) for each in (job, job.parent)]
+    own, parents = (record.seconds["train"] if record else 0.0 for record in records)
+    return max(0.0, own - parents) if job.from_start else own + _method_training_seconds(job.parent, store)

@@ -8,7 +8,7 @@ from daseg.core.errors import DasegError
 from daseg.core.options import Options
 from daseg.core.registry import ARCHITECTURES, METHODS, Registry
 from daseg.core.tasks import TASKS
-from daseg.methods.chain import Link
+from daseg.methods.links import Link
 from daseg.training.recipes import Recipe, make_recipe
 from daseg.workspace.records import Component, Study
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.core.device import keep_freed_memory, tuned
 from daseg.core.tasks import TASKS
 from daseg.inference.model import place
@@ -28,7 +28,7 @@ def estimate_seconds(jobs: Sequence[Job], device: torch.device) -> float:
 def _pixels(job: Job) -> float:
     recipe = recipe_in(job.study)
     count, side = recipe.patches
-    if isinstance(job, ModelJob) and job.parent is None:
+    if isinstance(job, ModelJob) and (job.parent is None or job.from_start):
         return 0 if job.weights else recipe.steps * recipe.step_pixels(job.sources[0].paper_size)
     steps = sum(method.options.get("steps", 0) for method in job.methods)
     images = 0 if isinstance(job, ModelJob) else len(job.target.scored) * (1 + bool(steps))

@@ -59,7 +59,7 @@ class TargetSet:
 
 @dataclass(frozen=True, eq=False)
 class ModelJob:
-    """A source model: trained, read from `weights`, or made from `parent` by a method."""
+    """A source model: trained, read from `weights`, or made from `parent` by methods."""
 
     kind: ClassVar[Kind] = "models"
 
@@ -69,14 +69,17 @@ class ModelJob:
     fold: int = 0
     weights: Path | None = None
     parent: "ModelJob | None" = None
-    method: Component | None = None
+    own_methods: tuple[Component, ...] = ()
     target: TargetSet | None = None
     """For a method whose source training looks at the target."""
+    from_start: bool = False
+    """Whether the methods train it anew, from the seed and the settings of `parent`. If not, there is just one."""
 
     @cached_property
     def key(self) -> str:
-        if self.parent and self.method:
-            return make_key(self.parent.key, self.method.identity, self.target and self.target.photos_fingerprint)
+        if self.parent:
+            methods = [method.identity for method in self.own_methods]
+            return make_key(self.parent.key, methods, self.from_start, self.target and self.target.photos_fingerprint)
         study = self.study
         return make_key(
             study.results_version,
@@ -92,7 +95,8 @@ class ModelJob:
 
     @property
     def methods(self) -> list[Component]:
-        return [*self.parent.methods, self.method] if self.parent and self.method else []
+        earlier = self.parent.methods if self.parent else []
+        return earlier + [method for method in self.own_methods if method not in earlier]
 
     @property
     def plugins(self) -> list[tuple[Registry, Component]]:

@@ -1,7 +1,7 @@
 """From a request to its jobs. Whatever can be refused without computing is refused here."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from daseg.evaluation.protocols import PROTOCOLS, choose_protocol
 from daseg.inference.lwnet import is_checkpoint
 from daseg.inference.model import Settings
 from daseg.inference.weights import model_path, open_model
-from daseg.methods.chain import check_chain
+from daseg.methods.links import Link, check_chain
 from daseg.study.components import architecture_of, configure, describe_options, link_of
 from daseg.study.inputs import code_input, file_input
 from daseg.study.jobs import CellJob, Job, ModelJob, TargetSet
@@ -187,9 +187,8 @@ class _Planner:
         refuse_idle_options(study, network, chains, self._recipe_options(study.recipe.name), self.request.set)
         for chain in chains:
             try:
-                check_chain(
-                    [link_of(each) for each in chain], network, study.architecture.name, self.task, bool(self.sources)
-                )
+                links = [link_of(each) for each in chain]
+                check_chain(links, network, study.architecture.name, self.task, bool(self.sources), given=self.given)
                 yield chain
             except DasegError as error:
                 name = "+".join(each.name for each in chain)
@@ -218,12 +217,9 @@ class _Planner:
                 plain = ModelJob(study, sources, seed, fold, self.weights)
                 for chain, links in chains:
                     for target in (each for each in scored if each.photos):
-                        model = plain
-                        for method, link in zip(chain, links, strict=True):
-                            if link.trains_source:
-                                seen = target if link.method.source_sees_target else None
-                                model = ModelJob(study, sources, seed, fold, self.weights, model, method, seen)
-                        yield CellJob(study, model, chain, target, study_inputs=shared)
+                        yield CellJob(
+                            study, _source_model(plain, chain, links, target), chain, target, study_inputs=shared
+                        )
         if self.request.controls:
             yield from self._oracles(study, others, shared)
 
@@ -235,3 +231,16 @@ class _Planner:
             for seed in self.request.seeds:
                 model = ModelJob(study.model_copy(update={"weights": "", "weights_methods": ()}), (source,), seed)
                 yield CellJob(study, model, (), held_out, Component(name=ORACLE), shared)
+
+
+def _source_model(plain: ModelJob, chain: Chain, links: Sequence[Link], target: TargetSet) -> ModelJob:
+    """What a chain adapts: a model that some of its methods train anew, and others continue."""
+    pairs, model = [*zip(chain, links, strict=True)], plain
+    steps = [([pair for pair in pairs if pair[1].trains_from_start], True)]
+    steps += [([pair], False) for pair in pairs if pair[1].trains_source]
+    for group, from_start in steps:
+        if group:
+            seen = target if any(link.method.source_sees_target for _, link in group) else None
+            methods = tuple(method for method, _ in group)
+            model = replace(plain, parent=model, own_methods=methods, target=seen, from_start=from_start)
+    return model

@@ -29,7 +29,8 @@ def refuse_idle_options(
             unread = link.method.unread_options(recipe, [earlier.method for earlier in links[:place]])
             if idle := [each for each in unread if each in given.get(link.name, {})]:
                 raise DasegError(
-                    f"{link.name}.{idle[0]} has no effect under the recipe '{study.recipe.name}'. See `daseg list`."
+                    f"{link.name}.{idle[0]} has no effect with these options and the recipe '{study.recipe.name}'. "
+                    "See `daseg list`."
                 )
 
 

@@ -7,6 +7,7 @@ from statistics import median
 
 import torch
 
+from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
 from daseg.core.progress import say
 from daseg.core.seeds import seed_phase
@@ -60,7 +61,8 @@ def make_source_model(job: ModelJob, store: Store, output: Path, device: torch.d
 def stored_model(job: ModelJob, store: Store, device: torch.device) -> Model:
     if not store.is_done("models", job.key):
         raise DasegError(f"Its source model is missing or damaged ({job.label}). Run the command again.")
-    architecture_of(job.study)  # an unpackaged one must be imported before its file is opened
+    for registry, component in job.plugins:  # an unpackaged one must be imported before the file is opened
+        registry.load(component.name)
     return Model.load(store.folder("models", job.key) / MODEL_FILE, device)
 
 
@@ -83,11 +85,14 @@ def _source_settings(job: ModelJob, recipe: Recipe, sources: Sequence[Labelled])
     }
 
 
+def _initial_network(job: ModelJob, device: torch.device) -> Network:
+    seed_phase(job.seed, "initial weights")
+    return place(architecture_of(job.study).build_for_training(TASKS[job.study.task].classes), device)
+
+
 def _trained(job: ModelJob, checkpoints: Path, device: torch.device) -> tuple[Model, Curves]:
     study, recipe = job.study, recipe_in(job.study)
     sources = labelled(job.sources, recipe, {})
-    seed_phase(job.seed, "initial weights")
-    network = architecture_of(study).build_for_training(TASKS[study.task].classes)
     described = {
         "architecture": study.architecture.name,
         "architecture_options": study.architecture.options,
@@ -95,7 +100,8 @@ def _trained(job: ModelJob, checkpoints: Path, device: torch.device) -> tuple[Mo
         "recipe": study.recipe.name,
         "recipe_options": study.recipe.options,
     }
-    model = Model(place(network, device), Settings.model_validate(described | _source_settings(job, recipe, sources)))
+    settings = Settings.model_validate(described | _source_settings(job, recipe, sources))
+    model = Model(_initial_network(job, device), settings)
     curves = train(model, sources, recipe, job.seed, checkpoints)
     return with_threshold(model, sources, PROTOCOLS[study.protocol].criterion), curves
 
@@ -112,11 +118,17 @@ def _imported(job: ModelJob, path: Path, device: torch.device) -> Model:
 
 
 def _retrained(job: ModelJob, parent: Model) -> tuple[Model, Curves]:
-    assert job.method
     sources = labelled(job.sources, recipe_in(job.study), parent.settings.sources)
-    target = unlabelled(job.target.photos) if job.target else None
-    model, curves = chain.train_source(link_of(job.method), parent, job.seed, sources, target)
-    model = having_seen(model, job.sources, sources).with_settings(methods=(*parent.settings.methods, job.method.name))
+    target, links = unlabelled(job.target.photos) if job.target else None, [*map(link_of, job.own_methods)]
+    if job.from_start:
+        untrained = Model(_initial_network(job, parent.network.device), parent.settings)
+        model, curves = chain.train_from_start(links, untrained, job.seed, sources, target)
+    else:
+        model, curves = chain.train_source(links[0], parent, job.seed, sources, target)
+    methods = tuple(dict.fromkeys([*parent.settings.methods, *(link.name for link in links)]))
+    model = having_seen(model, job.sources, sources).with_settings(methods=methods)
+    if model.settings.recalibrated:
+        return model, curves
     return with_threshold(model, sources, PROTOCOLS[job.study.protocol].criterion), curves
 
 

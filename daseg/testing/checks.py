@@ -18,6 +18,7 @@ from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
+from daseg.methods.links import Link
 from daseg.testing.miniature import (
     FEW_STEPS,
     SIZE,
@@ -123,7 +124,7 @@ class _MethodChecks:
     def check_uses_source_images_only_if_it_says_so(self) -> None:
         method = shortened(self.name)
         sources = phantom_sources() if method.uses_source() else None
-        chain.adapt([chain.Link(self.name, method)], _source_model(), 0, sources, phantom_target(), phantom_labelled())
+        chain.adapt([Link(self.name, method)], _source_model(), 0, sources, phantom_target(), phantom_labelled())
 
 
 class _ArchitectureChecks:

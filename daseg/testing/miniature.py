@@ -8,9 +8,10 @@ from daseg.core.seeds import seed_phase
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.colour import colour_quantiles
 from daseg.images.photo import Example, Lazy, Photo
-from daseg.inference.model import Model, Settings, place
+from daseg.inference.model import Model, Settings, build_network, place
 from daseg.methods import chain
 from daseg.methods.base import Method
+from daseg.methods.links import Link
 from daseg.training.recipes import Fast
 from daseg.training.source import Labelled, train
 
@@ -65,17 +66,22 @@ def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0) ->
 def shortened(name: str) -> Method:
     """The method with its defaults, but for a few steps only."""
     cls = METHODS.load(name)
-    counts = [
-        field
+    counts = {
+        field: min(FEW_STEPS, info.default) if isinstance(info.default, int) else FEW_STEPS
         for field, info in cls.model_fields.items()
         if field.endswith(("steps", "batches")) and info.annotation is int
-    ]
-    return cls.configure(name, dict.fromkeys(counts, FEW_STEPS))
+    }
+    return cls.configure(name, counts)
 
 
 def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Model:
     """All of a method's hooks, on the phantom source and target."""
-    link, sources, target = chain.Link(name, method), phantom_sources(), phantom_target()
+    link, sources, target = Link(name, method), phantom_sources(), phantom_target()
+    if link.trains_from_start:
+        seed_phase(seed, "initial weights")
+        settings = model.settings.replace(recipe_options=model.settings.recipe_options | {"steps": FEW_STEPS})
+        untrained = Model(place(build_network(settings), model.network.device), settings)
+        model, _ = chain.train_from_start([link], untrained, seed, sources, target)
     if link.trains_source:
-        model, _ = chain.train_source(link, model, seed, sources, target if method.source_sees_target else None)
+        model, _ = chain.train_source(link, model, seed, sources, target)
     return chain.adapt([link], model, seed, sources, target, phantom_labelled())[0]

@@ -1,16 +1,25 @@
 """Augmentation, a batch at a time, on the device that holds the batch."""
 
 import math
+from collections.abc import Callable
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.core.tasks import BACKGROUND
 from daseg.inference.decisions import vessel_map
-from daseg.inference.encoding import CONTRAST_LIMIT, NEIGHBOURHOOD, Encoding
+from daseg.inference.encoding import CONTRAST_LIMIT, NEIGHBOURHOOD, Encoding, changed_in_rgb
 from daseg.training.draws import chance, log_uniform, signs, uniform
+
+
+def in_rgb(batch: Batch, change: Callable[[Tensor], Tensor]) -> Batch:
+    """Augment before the encoding: `change` takes and returns RGB, (N, 3, H, W) in 0..1."""
+    if batch.light is None:
+        return batch._replace(images=change(batch.images.clone()))
+    images, light = changed_in_rgb(batch.images, batch.fov, batch.light(), change)
+    return batch._replace(images=images, light=lambda: light)
 
 
 def _blurred(images: Tensor, times: int = 1) -> Tensor:

@@ -4,16 +4,18 @@ import io
 import math
 import time
 import zipfile
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, reduce
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from daseg.architectures.base import Batch, Network
+from daseg.architectures.base import Network
+from daseg.architectures.batch import Batch
 from daseg.core.device import tuned
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
@@ -27,6 +29,8 @@ _CURVE_POINTS = 40
 _COMPILE_FROM_STEPS = 2000
 
 Curves = dict[str, list[tuple[int, float]]]
+Loss = Callable[[Batch], Tensor | Mapping[str, Tensor]]
+_TOTAL = "loss"
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,10 @@ class Phase:
     schedule: Schedule
     draw: Callable[[int], Batch]
     """The batch of a step. It draws from torch's global generator, and keeps no state."""
-    loss: Callable[[Batch], Tensor]
+    loss: Loss
+    """From a batch to a tensor, or to a dict of named terms, which are added up and logged one by one."""
     parameters: Iterable[nn.Parameter]
+    """Those that are trained. They may lie outside the network."""
     judge: Callable[[], float] | None = None
     """Scores the network after each cycle; the best one is kept."""
     after_step: Callable[[], None] | None = None
@@ -48,12 +54,21 @@ class Phase:
     compilable: bool = False
     """The loss calls nothing but the network, so a GPU may replay it as one graph."""
 
+    def replace(self, **changes: Any) -> "Phase":
+        """A copy with some fields changed."""
+        return replace(self, **changes)
+
+    def terms(self, batch: Batch) -> dict[str, Tensor]:
+        """The loss of `batch` as named terms, to which a method can add its own."""
+        loss = self.loss(batch)
+        return dict(loss) if isinstance(loss, Mapping) else {"segmentation": loss}
+
 
 @dataclass
 class _Progress:
     step: int = 0
     curves: Curves = field(default_factory=dict)
-    losses: list[float] = field(default_factory=list)
+    losses: dict[str, list[float]] = field(default_factory=dict)
     best_score: float = -math.inf
     best: tuple[dict[str, Tensor], dict[str, Tensor]] | None = None
 
@@ -77,13 +92,13 @@ def fit(
     for step in track(range(progress.step, schedule.steps), phase.name):
         seed_phase(seed, phase.name, step)
         batch = phase.draw(step)
-        loss = backpropagate(batch._replace(images=batch.images.contiguous(memory_format=torch.channels_last)))
+        terms = backpropagate(batch._replace(images=batch.images.contiguous(memory_format=torch.channels_last)))
         optimizers.step(schedule.rate(step))
         network.zero_grad()
         if phase.after_step:
             phase.after_step()
         progress.step = step + 1
-        _note_loss(progress, phase, loss)
+        _note_loss(progress, phase, terms)
         if phase.judge and schedule.ends_cycle(step):
             _keep_if_best(progress, phase.name, phase.judge(), network, optimizers)
             _set_training_mode(network, phase)
@@ -107,18 +122,19 @@ def _repays_compiling(phase: Phase, device: torch.device) -> bool:
     return phase.compilable and device.type == "cuda" and phase.schedule.steps >= _COMPILE_FROM_STEPS
 
 
-def _backpropagation(phase: Phase, network: Network) -> Callable[[Batch], Tensor]:
-    """From a batch to its loss, leaving the gradients in the parameters."""
+def _backpropagation(phase: Phase, network: Network) -> Callable[[Batch], dict[str, Tensor]]:
+    """From a batch to its loss and that loss's named terms, leaving the gradients in the parameters."""
     compiling = _repays_compiling(phase, network.device)
     compiled = cache(lambda: torch.compile(phase.loss, mode="reduce-overhead", dynamic=False))
 
-    def through(loss_of: Callable[[Batch], Tensor], batch: Batch) -> Tensor:
+    def through(loss_of: Loss, batch: Batch) -> dict[str, Tensor]:
         with tuned(network.device):
             loss = loss_of(batch)
-        loss.backward()
-        return loss
+        terms = {**loss, _TOTAL: reduce(torch.add, loss.values())} if isinstance(loss, Mapping) else {_TOTAL: loss}
+        terms[_TOTAL].backward()
+        return terms
 
-    def backpropagate(batch: Batch) -> Tensor:
+    def backpropagate(batch: Batch) -> dict[str, Tensor]:
         nonlocal compiling
         if compiling:
             try:
@@ -132,17 +148,19 @@ def _backpropagation(phase: Phase, network: Network) -> Callable[[Batch], Tensor
     return backpropagate
 
 
-def _note_loss(progress: _Progress, phase: Phase, loss: Tensor) -> None:
+def _note_loss(progress: _Progress, phase: Phase, terms: Mapping[str, Tensor]) -> None:
     steps = phase.schedule.steps
     point = progress.step % math.ceil(steps / _CURVE_POINTS) == 0 or progress.step == steps
     # Reading a value makes a GPU wait, so most steps skip it.
     if point or progress.step % 10 == 0:
-        progress.losses.append(loss.item())
-        if not math.isfinite(progress.losses[-1]):
-            raise DasegError(f"The loss of '{phase.name}' is NaN or infinite at step {progress.step}.")
+        for name, term in terms.items():
+            if not math.isfinite(value := term.item()):
+                what = name if name == _TOTAL else f"term '{name}' in the loss"
+                raise DasegError(f"The {what} of '{phase.name}' is NaN or infinite at step {progress.step}.")
+            progress.losses.setdefault(name, []).append(value)
     if point:
-        mean = sum(progress.losses) / len(progress.losses)
-        progress.curves.setdefault(f"{phase.name}/loss", []).append((progress.step, mean))
+        for name, values in progress.losses.items():
+            progress.curves.setdefault(f"{phase.name}/{name}", []).append((progress.step, fmean(values)))
         progress.losses.clear()
 
 

@@ -41,7 +41,7 @@ class _Stack:
 
 class Muon(torch.optim.Optimizer):
     def __init__(self, kernels: Iterable[nn.Parameter], weight_decay: float, momentum: float = 0.9) -> None:
-        super().__init__(kernels, {"lr": 0.0, "weight_decay": weight_decay, "momentum": momentum})
+        super().__init__(kernels, {"lr": 1.0, "weight_decay": weight_decay, "momentum": momentum})
         by_rows = defaultdict(list)
         for kernel in self.param_groups[0]["params"]:
             by_rows[len(kernel)].append(kernel)

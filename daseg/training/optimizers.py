@@ -1,4 +1,4 @@
-"""Adam and Muon, stepped and saved as one."""
+"""Adam and Muon, or a method's own optimiser, stepped and saved as one."""
 
 from typing import Any
 
@@ -16,13 +16,16 @@ class Optimizers:
     def __init__(
         self, network: nn.Module, parameters: list[nn.Parameter], schedule: Schedule, moments: dict[str, Tensor]
     ) -> None:
-        kernels = {id(p): p for p in parameters if schedule.muon and p.dim() == 4 and len(p) in _MUON_ROWS}
-        rest = [p for p in parameters if id(p) not in kernels]
+        uses_muon = schedule.muon and not schedule.optimizer
+        kernels = {id(p): p for p in parameters if uses_muon and p.dim() == 4 and len(p) in _MUON_ROWS}
+        rest = [p for p in parameters if id(p) not in kernels and not schedule.optimizer]
         self._names: dict[Tensor, str] = {p: name for name, p in network.named_parameters()}
-        self._adam = torch.optim.Adam([{"params": rest}], betas=(0.9, 0.99 if kernels else 0.999), fused=True)
-        self._all: list[torch.optim.Optimizer] = [self._adam]
+        self._adam = torch.optim.Adam([{"params": rest}], 1.0, betas=(0.9, 0.99 if kernels else 0.999), fused=True)
+        self._all = [schedule.optimizer(parameters, lr=1.0) if schedule.optimizer else self._adam]
         if kernels:
             self._all.append(Muon(kernels.values(), schedule.weight_decay))
+        # Each group was given a rate of 1, or the multiple of it that a method wants for that group.
+        self._multiples = [[group["lr"] for group in optimizer.param_groups] for optimizer in self._all]
         for parameter in rest:
             if f"{self._names.get(parameter)}/step" in moments:
                 name = self._names[parameter]
@@ -33,9 +36,11 @@ class Optimizers:
                 } | {"step": moments[f"{name}/step"].to(parameter.device, copy=True)}
 
     def step(self, rate: float) -> None:
-        for optimizer in self._all:
-            optimizer.param_groups[0]["lr"] = rate
+        for optimizer, multiples in zip(self._all, self._multiples, strict=True):
+            for group, multiple in zip(optimizer.param_groups, multiples, strict=True):
+                group["lr"] = rate * multiple
             optimizer.step()
+            optimizer.zero_grad()
 
     def moments(self) -> dict[str, Tensor]:
         return {

@@ -9,7 +9,8 @@ import numpy as np
 import torch
 from pydantic import Field
 
-from daseg.architectures.base import Batch, Network
+from daseg.architectures.base import Network
+from daseg.architectures.batch import Batch
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.options import Options
 from daseg.core.seeds import derive_seed
@@ -163,8 +164,9 @@ class Paper(Recipe):
         def draw(step: int) -> Batch:
             epoch, place = divmod(step, self.epoch_steps(len(canvases)))
             order = torch.randperm(len(canvases), generator=torch.Generator().manual_seed(derive_seed(seed, epoch)))
-            layers = torch.stack([canvases[index].layers for index in order.split(self.batch)[place]])
-            return jitter_colours(to_batch(move_as_in_paper(layers.float()), canvases[0].task))
+            picked = [canvases[index] for index in order.split(self.batch)[place]]
+            layers = torch.stack([canvas.layers for canvas in picked])
+            return jitter_colours(to_batch(move_as_in_paper(layers.float()), picked))
 
         return draw
 

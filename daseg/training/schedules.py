@@ -4,17 +4,26 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import torch
+
+MakeOptimizer = Callable[..., torch.optim.Optimizer]
+
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long a phase lasts, and how its gradients are applied."""
+
     steps: int
     rate: Callable[[int], float]
+    """The learning rate at each step."""
     muon: bool = False
     """Muon for the convolution kernels, in place of Adam."""
     weight_decay: float = 0.0
     """Muon's."""
     cycle: int | None = None
     """Steps between two judgements of the network."""
+    optimizer: MakeOptimizer | None = None
+    """In place of Adam and Muon. It is called with a list of parameters and `lr=`, as `torch.optim.SGD` is."""
 
     def ends_cycle(self, step: int) -> bool:
         return self.cycle is not None and ((step + 1) % self.cycle == 0 or step + 1 == self.steps)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daseg.architectures.batch import TARGET
 from daseg.core.progress import track
 from daseg.images.photo import Example, Lazy
 from daseg.inference.decisions import vessel_map
@@ -27,22 +28,31 @@ class Labelled(NamedTuple):
     train: Lazy[Example]
     val: Lazy[Example]
     size: int
+    of_target: bool = False
 
 
 def source_canvases(model: Model, sources: Sequence[Labelled], limit: int | None = None) -> list[Canvas]:
     """Smaller sets are repeated, so that each source is drawn about equally often."""
     per_set = [
-        [labelled_canvas(model, example, source.size) for example in source.train.sample(limit or len(source.train))]
-        for source in sources
+        [
+            labelled_canvas(model, example, source.size, TARGET if source.of_target else place)
+            for example in source.train.sample(limit or len(source.train))
+        ]
+        for place, source in enumerate(sources)
     ]
     most = max(map(len, per_set))
     return [canvas for canvases in per_set for canvas in canvases * round(most / len(canvases))]
 
 
 def train(
-    model: Model, sources: Sequence[Labelled], recipe: Recipe, seed: int, checkpoints: Path | None = None
+    model: Model,
+    sources: Sequence[Labelled],
+    recipe: Recipe,
+    seed: int,
+    checkpoints: Path | None = None,
+    change: Callable[[Phase], Phase] | None = None,
 ) -> Curves:
-    """Train `model` in place, through each of its architecture's stages."""
+    """Train `model` in place, through each of its architecture's stages, whose phases a method may `change`."""
     network = model.network
     network.expect(model.prediction.encoding)
 
@@ -63,10 +73,11 @@ def train(
             schedule=recipe.schedule(network, len(canvases)),
             draw=recipe.batches(canvases, seed),
             loss=partial(network.loss, stage=stage),
-            parameters=network.stage_parameters(stage),
+            parameters=[*network.stage_parameters(stage)],
             judge=(lambda: validation_auc(model, sources)) if validates and last else None,
-            compilable=True,
+            compilable=change is None,
         )
+        phase = change(phase) if change else phase
         stage_curves, moments = fit(
             network, phase, seed, checkpoint=checkpoints / f"{name}.checkpoint" if checkpoints else None
         )
@@ -96,4 +107,4 @@ def with_threshold(model: Model, sources: Sequence[Labelled], criterion: str) ->
     for source in track(sources, "threshold"):
         counts = pooled_histogram(model, source.train.sample(_THRESHOLD_IMAGES), source.size).counts
         shares.append(counts / counts.sum())  # or the set with the most pixels would decide alone
-    return model.with_settings(threshold=Histogram(np.sum(shares, 0)).best_threshold(criterion))
+    return model.with_settings(threshold=Histogram(np.sum(shares, 0)).best_threshold(criterion), recalibrated=False)

@@ -169,6 +169,8 @@ class Cell(JobRecord):
     """The ids in the ledger of all that it was made from."""
     own: bool = False
     """The source's own held-out images: shown, but outside the mean."""
+    recalibrated: bool = False
+    """Whether a method chose the threshold, without the target's labels."""
     scores: dict[str, float | None] = {}
     images: list[ScoredImage] = []
     notes: list[str] = []
@@ -205,6 +207,7 @@ class Cell(JobRecord):
             "images": len(self.images),
             "own": self.own,
             "oracle": self.oracle,
+            "recalibrated": self.recalibrated,
             "recipe": study.recipe.name,
             "protocol": study.protocol,
             "weights": study.weights,

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from daseg.architectures.base import Batch, cross_entropy
+from daseg.architectures.batch import Batch
+from daseg.architectures.losses import cross_entropy
 from daseg.architectures.smp import Smp, SmpUnet
 from daseg.architectures.three_stage import ThreeStage
 from daseg.core.device import tuned

@@ -4,6 +4,7 @@ import torch
 from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
+from daseg.methods.links import Link
 from daseg.testing import checks_for, run_checks
 from daseg.testing.miniature import apply_method, phantom_model, phantom_sources, phantom_target, shortened
 from tests.support.methods import Erases
@@ -62,7 +63,7 @@ def test_every_method_works_with_every_architecture(architecture, monkeypatch):
 
 @pytest.mark.parametrize("hook", ["train_source", "adapt"])
 def test_a_method_cannot_change_the_model_that_it_starts_from(model, hook):
-    link, before = chain.Link("erases", Erases()), model.copy()
+    link, before = Link("erases", Erases()), model.copy()
     erased, _ = getattr(chain, hook)([link] if hook == "adapt" else link, model, 0, phantom_sources(), phantom_target())
     assert deepest_change(before, erased) == "parameters" and deepest_change(before, model) == "nothing"
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from scipy import fft
 
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.datasets.phantoms import Camera
 from daseg.images.colour import colour_quantiles
 from daseg.inference.predictor import Predictor, recoloured

@@ -17,6 +17,7 @@ from daseg.inference.model import Model, Settings, place
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
 from daseg.methods.base import Method
+from daseg.methods.links import Link
 from daseg.testing.miniature import phantom_examples, shortened
 from daseg.training import loop
 from daseg.training.recipes import RECIPES, make_recipe
@@ -101,7 +102,7 @@ def train_by(recipe, architecture, task):
 
 def adapt_by(method, recipe, task):
     """The uploads of each step, and whether the result is on the device."""
-    link = chain.Link("tried", method if isinstance(method, Method) else shortened(method))
+    link = Link("tried", method if isinstance(method, Method) else shortened(method))
     model, sources, examples = _source_model(recipe, task), _sources(task), _examples(task)[:1]
     target = Lazy([lambda: examples[0].photo])
     with _uploads_by_step() as steps:

@@ -3,7 +3,7 @@ from functools import reduce
 import pytest
 import torch
 
-from daseg.architectures.base import Batch
+from daseg.architectures.batch import Batch
 from daseg.core.tasks import ARTERY_VEIN, VESSELS
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.phantoms import Camera
