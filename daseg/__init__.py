@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from daseg.api import adapt, compare, evaluate, export, load_results, predict, report, run
+    from daseg.api.clinic import adapt, export, predict
+    from daseg.api.evaluate import evaluate
+    from daseg.api.results import compare, load_results, report
+    from daseg.api.run import run
     from daseg.architectures.base import Architecture, Network
     from daseg.architectures.batch import Batch
     from daseg.architectures.losses import cross_entropy, entropy, every_class, to_probabilities
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from daseg.inference.model import Model, Prediction
     from daseg.inference.predictor import Predictor
     from daseg.inference.weights import open_model
+    from daseg.measures.base import Measure, Scored
     from daseg.methods.base import Method
     from daseg.methods.context import Context
     from daseg.training.augment import in_rgb, vary_camera
@@ -23,7 +27,11 @@ if TYPE_CHECKING:
     from daseg.training.schedules import Schedule
 
 _HOMES = {
-    "daseg.api": "adapt compare evaluate export load_results predict report run",
+    "daseg.api.clinic": "adapt export predict",
+    "daseg.api.evaluate": "evaluate",
+    "daseg.api.results": "compare load_results report",
+    "daseg.api.run": "run",
+    "daseg.measures.base": "Measure Scored",
     "daseg.architectures.base": "Architecture Network",
     "daseg.architectures.batch": "Batch",
     "daseg.architectures.losses": "cross_entropy entropy every_class to_probabilities",
@@ -48,6 +56,7 @@ __all__ = [
     "DasegError",
     "Dataset",
     "Listing",
+    "Measure",
     "Method",
     "Model",
     "Network",
@@ -57,6 +66,7 @@ __all__ = [
     "Predictor",
     "Record",
     "Schedule",
+    "Scored",
     "Split",
     "adapt",
     "compare",

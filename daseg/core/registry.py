@@ -106,4 +106,5 @@ def summary(cls: type) -> str:
 
 ARCHITECTURES = Registry("architecture", "daseg.architectures", "daseg.architectures.base:Architecture")
 METHODS = Registry("method", "daseg.methods", "daseg.methods.base:Method")
+MEASURES = Registry("measure", "daseg.measures", "daseg.measures.base:Measure")
 DATASETS = Registry("data set", "daseg.datasets", "daseg.datasets.base:Dataset")

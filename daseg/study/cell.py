@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 
-from daseg.datasets.loading import unlabelled
+from daseg.datasets.loading import examples, fingerprints, unlabelled
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.inference.alarms import sound_alarms
 from daseg.inference.predictor import Predictor
@@ -28,9 +28,9 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
     if chain:
         uses_source = any(link.adapts and link.method.uses_source() for link in chain)
         sources = labelled(parent.sources, recipe_in(job.study), model.settings.sources) if uses_source else None
-        model, curves = adapt(
-            chain, having_seen(model, parent.sources, sources) if sources else model, parent.seed, sources, photos
-        )
+        model = having_seen(model, parent.sources, sources) if sources else model
+        model, curves = adapt(chain, model, parent.seed, sources, photos, examples(job.granted))
+        model = model.with_settings(seen=(*model.settings.seen, *fingerprints(job.granted)))
     model.save(output / MODEL_FILE)
     adapted = time.perf_counter()
     predictor, protocol = Predictor(model), PROTOCOLS[job.study.protocol]

@@ -11,7 +11,7 @@ from daseg.core.registry import Registry
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.study.inputs import code_id, plugins_of
-from daseg.workspace.records import BASELINE, Cell, Component, Study
+from daseg.workspace.records import BASELINE, AddedMeasure, Cell, Component, Study
 from daseg.workspace.store import Kind
 
 
@@ -132,6 +132,12 @@ class CellJob:
     """Names the row when `parent` was trained on the target itself."""
     study_inputs: tuple[str, ...] = ()
     """The ids in the ledger of the study's sources, weights and region."""
+    granted: tuple[Sample, ...] = ()
+    """The target's images whose labels the methods are given."""
+    measures: tuple[AddedMeasure, ...] = ()
+    """Wanted beyond the protocol's. They are no part of the key: a finished cell gains them."""
+    predictions: Path | None = None
+    """The folder that its maps are wanted in. No part of the key either."""
 
     @cached_property
     def key(self) -> str:
@@ -168,6 +174,7 @@ class CellJob:
             target_data=self.target.fingerprint,
             inputs=(*dict.fromkeys([*self.study_inputs, *sets, *(code_id(*each) for each in self.plugins)]),),
             own=self.target.own,
+            shots=len(self.granted),
             **outcome,
         )
 

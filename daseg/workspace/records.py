@@ -5,7 +5,7 @@ import time
 from importlib.metadata import version
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from daseg.core.versions import RESULTS_VERSION
 from daseg.measures.alarms import Alarms
@@ -39,6 +39,13 @@ class Component(BaseModel, frozen=True):
         return f"{self.name}({changes})" if changes else self.name
 
 
+class AddedMeasure(Component):
+    """A measure from the registry, with what a table must know of it."""
+
+    higher_is_better: bool = True
+    fraction: bool = True
+
+
 class Study(BaseModel, frozen=True):
     """What results must share to stand in one table."""
 
@@ -54,6 +61,10 @@ class Study(BaseModel, frozen=True):
     weights_methods: tuple[str, ...] = ()
     """What the model in that file had been through already."""
     region: str = ""
+    held_out: bool = False
+    """Whether methods adapt on a target's training split, and are scored on its test split."""
+    reserved: int = 0
+    """How many images of each target may be granted with their labels. No cell of the study scores them."""
     results_version: int
 
     @property
@@ -110,6 +121,8 @@ class ScoredImage(BaseModel):
     subject: str
     confusions: list[tuple[float, float, float, float]]
     """TP, FP, FN and TN: of the vessels; or of the arteries, then the veins."""
+    summaries: dict[str, list[float | None]] = {}
+    """What each added measure made of it. None stands for NaN."""
     files: tuple[str, str, str]
     """Where image, mask and label were, for reports that predict again."""
     files_fingerprint: str
@@ -160,6 +173,17 @@ class ModelRecord(JobRecord):
     parameters: int = 0
 
 
+class Choice(BaseModel, frozen=True):
+    """A cell's place in a sweep. One setting is selected for each target, for all its seeds."""
+
+    sweep: str
+    """The label that the sweep's cells share: their chain, without the swept options."""
+    values: dict[str, Any]
+    """This cell's, such as {"tent.rate": 0.001}."""
+    rule: str
+    selected: bool
+
+
 class Cell(JobRecord):
     """One model, adapted by one chain to one target, and scored."""
 
@@ -169,6 +193,12 @@ class Cell(JobRecord):
     """The ids in the ledger of all that it was made from."""
     own: bool = False
     """The source's own held-out images: shown, but outside the mean."""
+    shots: int = 0
+    """How many labelled target images its methods were given."""
+    choice: Choice | None = Field(None, exclude=True)
+    """Filled in when results are read, since a stored cell may serve several sweeps."""
+    measures: list[AddedMeasure] = []
+    """Those beyond the protocol's. Their figures are among the `scores`, by label."""
     recalibrated: bool = False
     """Whether a method chose the threshold, without the target's labels."""
     scores: dict[str, float | None] = {}
@@ -208,6 +238,9 @@ class Cell(JobRecord):
             "own": self.own,
             "oracle": self.oracle,
             "recalibrated": self.recalibrated,
+            "shots": self.shots,
+            "held_out": study.held_out,
+            "selected": self.choice.selected if self.choice else None,
             "recipe": study.recipe.name,
             "protocol": study.protocol,
             "weights": study.weights,
