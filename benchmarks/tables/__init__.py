@@ -10,7 +10,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "headline": adaptation.headline,
     "headline-auc": partial(adaptation.headline, "auc"),
     "leaderboard": partial(adaptation.comparison, "leaderboard", cost=True),
-    **{name: partial(adaptation.comparison, name) for name in ("ablation", "guards", "directions")},
+    **{name: partial(adaptation.comparison, name) for name in ("baselines", "ablation", "guards", "directions")},
     "gap": adaptation.gap,
     "from-drive": architectures.from_drive,
     "galdran": partial(architectures.beside_paper, "galdran-2", "galdran-8"),

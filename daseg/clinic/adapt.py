@@ -104,6 +104,8 @@ def adapt_to_folder(
     after.save(output)
     used = f"Adapted to {len({*photos, *(sample.id for sample in labelled)})} of {len(photographs)} photographs"
     used += f", with the labels of {len(labelled)}." if labelled else "."
+    if after.settings.online:
+        used += f" '{after.settings.online.name}' learns from each photograph that this model predicts."
     table = _table(
         f"{Path(model_name).name} adapted by {'+'.join(link.name for link in chain)}", old, new, alarms, used
     )

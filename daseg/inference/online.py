@@ -46,7 +46,7 @@ class Stream:
             self._step = self._method.adapt_online(self._start.copy())
         if not callable(self._step):
             raise DasegError(f"adapt_online of '{self._name}' must return a function, to be called on each photograph.")
-        batch = _as_batch(photo, self._start)
+        batch = as_batch(photo, self._start)
         with torch.enable_grad(), tuned(batch.images.device):
             model = self._step(batch)
         if not isinstance(model, Model):
@@ -77,7 +77,7 @@ def moves_threshold(method: str, model: Model, given: Model) -> bool:
     return True
 
 
-def _as_batch(photo: Photo, model: Model) -> Batch:
+def as_batch(photo: Photo, model: Model) -> Batch:
     """At most the middle tile, so that the memory of a backward pass is bounded."""
     rows, columns = (slice(max(0, side - TILE) // 2, (side + TILE) // 2) for side in photo.fov.shape)
     pixels, whole_fov = to_tensors(photo.pixels[None], photo.fov[None], model.network.device)

@@ -80,10 +80,11 @@ class Predictor:
             return
         cores, local = torch.get_num_threads(), threading.local()
         threads = min(cores, MOST_THREADS)
+        copies = [self.model.copy() for _ in range(threads)]  # here, since copying may use the global generator
 
         def with_own_model(item: T) -> R:
             if not hasattr(local, "predictor"):
-                local.predictor = Predictor(self.model.copy(), self._plain)
+                local.predictor = Predictor(copies.pop(), self._plain)
             return work(local.predictor, item)
 
         try:

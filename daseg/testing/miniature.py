@@ -2,9 +2,12 @@
 
 from functools import cache, partial
 
+import numpy as np
+
 from daseg.architectures.base import Architecture
 from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.core.seeds import seed_phase
+from daseg.core.tasks import ARTERY, ARTERY_VEIN, BACKGROUND, VEIN, VESSELS, Task
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.colour import colour_quantiles
 from daseg.images.photo import Example, Lazy, Photo
@@ -20,18 +23,26 @@ FEW_STEPS = 3
 _TARGET_CAMERA = Camera(size=SIZE + 21, calibre=6, colour=(0.6, 0.5, 0.4), noise=0.03)
 
 
-def phantom_examples(seeds: range, camera: Camera | None = None) -> Lazy[Example]:
+def phantom_examples(seeds: range, camera: Camera | None = None, task: Task = VESSELS) -> Lazy[Example]:
     def example(seed: int) -> Example:
         phantom = make_phantom(seed, camera or Camera(size=SIZE, calibre=4))
         photo = Photo.crop(phantom.pixels, phantom.fov)
-        return Example(photo, phantom.vessels[None, *photo.box])
+        vessels = phantom.vessels[photo.box]
+        return Example(photo, vessels[None] if task.classes == 1 else _arteries_above_veins(vessels))
 
     return Lazy(cache(partial(example, seed)) for seed in seeds)
 
 
+def _arteries_above_veins(vessels: np.ndarray) -> np.ndarray:
+    upper = np.arange(len(vessels))[:, None] < len(vessels) // 2
+    labels = np.zeros((ARTERY_VEIN.classes, *vessels.shape), bool)
+    labels[BACKGROUND], labels[ARTERY], labels[VEIN] = ~vessels, vessels & upper, vessels & ~upper
+    return labels
+
+
 @cache
-def phantom_sources() -> list[Labelled]:
-    return [Labelled(phantom_examples(range(4)), Lazy([]), SIZE)]
+def phantom_sources(task: Task = VESSELS) -> list[Labelled]:
+    return [Labelled(phantom_examples(range(4), task=task), Lazy([]), SIZE)]
 
 
 @cache
@@ -41,24 +52,25 @@ def phantom_target() -> Lazy[Photo]:
 
 
 @cache
-def phantom_labelled() -> Lazy[Example]:
+def phantom_labelled(task: Task = VESSELS) -> Lazy[Example]:
     """One more photograph of the target, for a method that needs labels."""
-    return phantom_examples(range(13, 14), _TARGET_CAMERA)
+    return phantom_examples(range(13, 14), _TARGET_CAMERA, task)
 
 
-def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0) -> Model:
+def phantom_model(architecture: str = "wnet", steps: int = 40, seed: int = 0, task: Task = VESSELS) -> Model:
     """A model trained for a moment on phantoms, from random weights."""
-    recipe, sources = Fast(steps=steps, batch=4, patch=32), phantom_sources()
+    recipe, sources = Fast(steps=steps, batch=4, patch=32), phantom_sources(task)
     seed_phase(seed, "initial weights")
     built: Architecture = ARCHITECTURES.load(architecture).configure(architecture, {})
     settings = Settings(
         architecture=architecture,
+        task=task.name,
         recipe="fast",
         recipe_options=recipe.model_dump(),
         prediction=recipe.prediction([SIZE]).replace(flips=False),
         source_colours=colour_quantiles(example.photo for example in sources[0].train),
     )
-    model = Model(place(built.build(1), "cpu"), settings)
+    model = Model(place(built.build(task.classes), "cpu"), settings)
     train(model, sources, recipe, seed)
     return model
 
@@ -76,7 +88,7 @@ def shortened(name: str) -> Method:
 
 def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Model:
     """All of a method's hooks, on the phantom source and target."""
-    link, sources, target = Link(name, method), phantom_sources(), phantom_target()
+    link, sources, target = Link(name, method), phantom_sources(model.task), phantom_target()
     if link.trains_from_start:
         seed_phase(seed, "initial weights")
         settings = model.settings.replace(recipe_options=model.settings.recipe_options | {"steps": FEW_STEPS})
@@ -84,4 +96,4 @@ def apply_method(name: str, method: Method, model: Model, seed: int = 0) -> Mode
         model, _ = chain.train_from_start([link], untrained, seed, sources, target)
     if link.trains_source:
         model, _ = chain.train_source(link, model, seed, sources, target)
-    return chain.adapt([link], model, seed, sources, target, phantom_labelled())[0]
+    return chain.adapt([link], model, seed, sources, target, phantom_labelled(model.task))[0]

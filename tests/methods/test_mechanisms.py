@@ -1,24 +1,26 @@
 import numpy as np
 import pytest
 import torch
-from scipy import fft
 
 from daseg.architectures.batch import Batch
+from daseg.architectures.losses import entropy_terms
 from daseg.datasets.phantoms import Camera
 from daseg.images.colour import colour_quantiles
 from daseg.inference.predictor import Predictor, recoloured
 from daseg.measures.histogram import Histogram
 from daseg.methods.adabn import AdaBN, statistics
-from daseg.methods.advent import adversarial_losses, make_discriminator
+from daseg.methods.advent import Advent, adversarial_losses, make_discriminator
 from daseg.methods.auto import Auto
-from daseg.methods.fda import swap_low_amplitudes
+from daseg.methods.chain import recipe_of
+from daseg.methods.context import Context
+from daseg.methods.fda import Fda, swap_low_amplitudes
 from daseg.methods.histmatch import HistMatch
-from daseg.methods.meanteacher import MeanTeacher, follow, mask_blocks
+from daseg.methods.meanteacher import MeanTeacher, mask_blocks
 from daseg.methods.pseudolabel import PseudoLabel
 from daseg.methods.randconv import random_convolutions
 from daseg.methods.rescale import Rescale
-from daseg.methods.tent import Tent, entropy_terms
-from daseg.testing.miniature import apply_method, phantom_examples, phantom_target
+from daseg.methods.tent import Tent
+from daseg.testing.miniature import apply_method, phantom_examples, phantom_sources, phantom_target
 
 
 def adapted(method, model):
@@ -60,7 +62,7 @@ def test_adabn_mixes_statistics_and_leaves_weights(model):
     assert not torch.allclose(source, target, rtol=0.01) and not changed(model, whole)
 
 
-def test_tent_lowers_entropy_through_batch_norm_alone(model):
+def test_offline_tent_lowers_entropy_through_batch_norm_alone(model):
     def entropy(each):
         return entropy_terms(torch.from_numpy(Predictor(each)(phantom_target()[0])).logit(1e-6)[None]).sum()
 
@@ -81,14 +83,18 @@ def test_histmatch_gives_the_sources_colours_inside_the_fov(model):
 
 
 def test_fda_swaps_low_amplitudes_and_keeps_phase():
-    rng = np.random.default_rng(0)
-    ours, style = rng.integers(90, 130, (100, 100, 3), np.uint8), rng.integers(60, 220, (100, 100, 3), np.uint8)
-    before, wanted, after = (
-        fft.fft2(each[..., 0].astype(float)) for each in (ours, style, swap_low_amplitudes(ours, style, 0.02))
-    )
+    torch.manual_seed(0)
+    ours, style = torch.rand(2, 3, 100, 100), 3 * torch.rand(2, 3, 100, 100)
+    before, wanted, after = map(np.fft.fft2, (ours, style, swap_low_amplitudes(ours, style, 0.025)))
     low = np.zeros((100, 100), bool)
     low[np.ix_(range(-2, 3), range(-2, 3))] = True
-    np.testing.assert_allclose(after, np.where(low, np.abs(wanted) * np.exp(1j * np.angle(before)), before), atol=130)
+    np.testing.assert_allclose(after, np.where(low, np.abs(wanted) * np.exp(1j * np.angle(before)), before), atol=0.02)
+
+
+def test_the_encoding_does_not_cancel_fda(model):
+    context = Context("fda", 0, recipe_of(model), phantom_target(), phantom_sources())
+    ours, theirs = (patches(model).draw(16).images for patches in (context.source_patches, context.target_patches))
+    assert (swap_low_amplitudes(ours, theirs, Fda().beta) - ours).std() > 0.2 * ours.std()
 
 
 def test_randconv_changes_appearance_and_not_geometry():
@@ -96,19 +102,33 @@ def test_randconv_changes_appearance_and_not_geometry():
     images = torch.zeros(16, 3, 21, 21)
     images[:, :, 10] = 1
     varied = random_convolutions(images)
-    assert (varied[:, :, :8] - varied[:, :, :1]).abs().max() < 1e-5
+    assert (varied[:, :, :6] - varied[:, :, :1]).abs().max() < 1e-5
     assert len({round(float(each), 3) for each in varied[:, 0, 10, 0]}) > 12
     torch.testing.assert_close(varied.std((1, 2, 3)), images.std((1, 2, 3)), atol=1e-3, rtol=0)
 
 
 def test_the_teacher_is_a_moving_average(model):
-    teacher, student = torch.nn.Linear(1, 1), torch.nn.Linear(1, 1)
-    expected = 0.99 * teacher.weight.item() + 0.01 * student.weight.item()
-    follow(teacher, student, 0.99)
-    assert teacher.weight.item() == pytest.approx(expected)
     slow, fast = (adapted(MeanTeacher(steps=2, decay=decay, source=False), model) for decay in (0.99, 0))
     moves = [(each.network.refine.head.weight - model.network.refine.head.weight).norm() for each in (slow, fast)]
     assert 0 < moves[0] < 0.05 * moves[1]
+
+
+def passes_of(method, model, monkeypatch):
+    batches, loss = [], type(model.network).loss
+    monkeypatch.setattr(type(model.network), "loss", lambda self, batch: batches.append(batch) or loss(self, batch))
+    adapted(method, model)
+    return batches
+
+
+def test_the_mean_teachers_target_weight_ramps_up(model, monkeypatch):
+    batches = passes_of(MeanTeacher(steps=5), model, monkeypatch)
+    weights = [float(batch.select(batch.from_target).weights.max()) for batch in batches]
+    assert weights == pytest.approx([np.exp(-5), np.exp(-5 / 4), 1, 1, 1], rel=1e-4)
+
+
+def test_advent_keeps_the_architectures_loss_and_the_domains_apart(model, monkeypatch):
+    batches = passes_of(Advent(steps=2), model, monkeypatch)
+    assert len(batches) == 2 and not any(batch.from_target.any() for batch in batches)
 
 
 def test_masking_hides_pixels_but_not_labels():

@@ -4,7 +4,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from unittest.mock import patch
 
-import numpy as np
 import torch
 
 from daseg.core.device import choose_device
@@ -12,7 +11,7 @@ from daseg.core.registry import ARCHITECTURES
 from daseg.core.seeds import seed_phase
 from daseg.core.tasks import TASKS
 from daseg.images.colour import colour_quantiles
-from daseg.images.photo import Example, Lazy
+from daseg.images.photo import Lazy
 from daseg.inference.model import Model, Settings, place
 from daseg.inference.predictor import Predictor
 from daseg.methods import chain
@@ -39,14 +38,7 @@ def _small(options):
 
 @cache
 def _examples(task):
-    def halves(example):
-        """Arteries above, veins below."""
-        vessels = example.vessels
-        upper = np.arange(len(vessels))[:, None] < len(vessels) // 2
-        return Example(example.photo, np.stack([~vessels, vessels & upper, vessels & ~upper, vessels & False]))
-
-    examples = [each if TASKS[task].classes == 1 else halves(each) for each in phantom_examples(range(2))]
-    return Lazy(lambda each=each: each for each in examples)
+    return phantom_examples(range(2), task=TASKS[task])
 
 
 def _sources(task):
@@ -102,10 +94,12 @@ def train_by(recipe, architecture, task):
 
 def adapt_by(method, recipe, task):
     """The uploads of each step, and whether the result is on the device."""
-    link = Link("tried", method if isinstance(method, Method) else shortened(method))
+    link = Link("tried", method) if isinstance(method, Method) else Link(method, shortened(method))
     model, sources, examples = _source_model(recipe, task), _sources(task), _examples(task)[:1]
     target = Lazy([lambda: examples[0].photo])
     with _uploads_by_step() as steps:
+        if link.trains_from_start:
+            model, _ = chain.train_from_start([link], model.copy(), 0, sources, target)
         if link.trains_source:
             model, _ = chain.train_source(link, model, 0, sources, target)
         model, _ = chain.adapt([link], model, 0, sources, target, examples)

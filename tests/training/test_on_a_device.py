@@ -39,7 +39,7 @@ def test_a_training_step_copies_nothing_to_the_device(there, recipe, architectur
 def test_a_method_stays_on_the_device(there, method, recipe, task):
     steps, devices = there(on_stand_in.adapt_by, method, recipe, task)
     assert devices == {NAME} and not any(steps), steps
-    assert steps or "steps" not in METHODS.load(method).model_fields
+    assert steps or not getattr(METHODS.load(method)(), "steps", 0)
 
 
 @pytest.mark.parametrize("task", ["vessels", AV])

@@ -96,7 +96,10 @@ def test_labels_move_with_their_image_and_stay_soft():
         torch.equal(batch.images[:, :1].clamp(0, 1), batch.labels) and 0.3 < batch.labels[batch.fov == 1].mean() < 0.7
     )
     moved = jitter_colours(
-        to_batch(move_as_in_paper(torch.cat([batch.images, batch.fov, batch.labels], 1)), batch.task)
+        to_batch(
+            move_as_in_paper(torch.cat([batch.images, batch.fov, batch.labels], 1)),
+            [Canvas(batch.images)] * len(batch.images),
+        )
     )
     assert all(
         torch.corrcoef(torch.stack([a[1], b[0]]).flatten(1))[0, 1] > 0.95
