@@ -7,8 +7,8 @@ import numpy as np
 from daseg.architectures.base import Architecture
 from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.core.seeds import seed_phase
-from daseg.core.tasks import ARTERY, ARTERY_VEIN, BACKGROUND, VEIN, VESSELS, Task
-from daseg.datasets.phantoms import Camera, make_phantom
+from daseg.core.tasks import VESSELS, Task
+from daseg.datasets.phantoms import Camera, Phantom, make_phantom
 from daseg.images.colour import colour_quantiles
 from daseg.images.photo import Example, Lazy, Photo
 from daseg.inference.model import Model, Settings, build_network, place
@@ -27,17 +27,15 @@ def phantom_examples(seeds: range, camera: Camera | None = None, task: Task = VE
     def example(seed: int) -> Example:
         phantom = make_phantom(seed, camera or Camera(size=SIZE, calibre=4))
         photo = Photo.crop(phantom.pixels, phantom.fov)
-        vessels = phantom.vessels[photo.box]
-        return Example(photo, vessels[None] if task.classes == 1 else _arteries_above_veins(vessels))
+        labels = phantom.vessels[None] if task.classes == 1 else _artery_vein_labels(phantom)
+        return Example(photo, labels[:, *photo.box])
 
     return Lazy(cache(partial(example, seed)) for seed in seeds)
 
 
-def _arteries_above_veins(vessels: np.ndarray) -> np.ndarray:
-    upper = np.arange(len(vessels))[:, None] < len(vessels) // 2
-    labels = np.zeros((ARTERY_VEIN.classes, *vessels.shape), bool)
-    labels[BACKGROUND], labels[ARTERY], labels[VEIN] = ~vessels, vessels & upper, vessels & ~upper
-    return labels
+def _artery_vein_labels(phantom: Phantom) -> np.ndarray:
+    crossings = phantom.arteries & phantom.veins
+    return np.stack([~phantom.vessels, crossings, phantom.arteries & ~crossings, phantom.veins & ~crossings])
 
 
 @cache
