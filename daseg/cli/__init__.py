@@ -6,7 +6,7 @@ from types import FrameType
 
 import typer
 
-from daseg.cli import clinic, data, options, plugins, results, run, workspace
+from daseg.cli import clinic, data, evaluate, options, plugins, results, run, workspace
 from daseg.core.errors import DasegError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
 for command in (
     *(run.run, run.demo, run.reproduce),
     *(clinic.predict, clinic.adapt, clinic.export),
-    *(results.compare, results.report, results.evaluate),
+    *(results.compare, results.report, evaluate.evaluate),
     *(workspace.ui, workspace.status, workspace.clean),
     *(plugins.new, plugins.check),
 ):

@@ -65,6 +65,11 @@ PROTOCOLS = {
 }
 
 
+CONFUSION_MEASURES = ("dice", "mcc", "sensitivity", "specificity", "accuracy", "gmean", "kappa", "fdr")
+SCORE_NAMES = {"oracle_dice", *CONFUSION_MEASURES, *(name for each in PROTOCOLS.values() for name in each.shown)}
+"""All that any protocol reports."""
+
+
 def choose_protocol(name: str | None, task: Task) -> Protocol:
     name = name or task.protocol
     if name not in PROTOCOLS:

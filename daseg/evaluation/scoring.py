@@ -8,7 +8,7 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from daseg.core.tasks import ARTERY, UNCERTAIN, VEIN
-from daseg.evaluation.protocols import Protocol
+from daseg.evaluation.protocols import CONFUSION_MEASURES, Protocol
 from daseg.images.labels import any_vessel
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
@@ -19,8 +19,6 @@ from daseg.measures.shape import cal, cl_dice, thin_confusion, tolerant_truth
 
 Scores = dict[str, float | None]
 """None where a measure is undefined, such as AUC with no vessel in the labels."""
-
-_CONFUSION_MEASURES = ("dice", "mcc", "sensitivity", "specificity", "accuracy", "gmean", "kappa", "fdr")
 
 
 @dataclass
@@ -114,7 +112,7 @@ class Tally:
             scores |= {"dice": (artery + vein) / 2, "artery_dice": artery, "vein_dice": vein}
         else:
             confusion = Confusion(*(counts.sum(0) if self.protocol.pooled else counts[:, 0]).T)
-            scores |= {name: defined_mean(getattr(confusion, name)) for name in _CONFUSION_MEASURES}
+            scores |= {name: defined_mean(getattr(confusion, name)) for name in CONFUSION_MEASURES}
             if self.protocol.pooled:
                 scores["oracle_dice"] = self.pooled.at(self.pooled.best_threshold()).dice
         return {name: float(value) if math.isfinite(value) else None for name, value in scores.items()}

@@ -7,7 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from daseg.core.errors import DasegError
 from daseg.core.options import Options
+
+MOST_NUMBERS = 1024
+"""For each image. They are stored in the cell's record, which every table reads."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +34,35 @@ class Measure(Options):
     """Reduces each image to a few numbers, and those to one figure, so that memory does not grow with the set."""
 
     higher_is_better: ClassVar[bool] = True
+    """Which way tables rank it."""
     fraction: ClassVar[bool] = True
     """Whether it lies in 0..1, and tables show it in per cent."""
 
     @abstractmethod
     def summarise(self, image: Scored) -> float | Sequence[float]:
-        """One image's numbers, equally many for every image. NaN stands for undefined."""
+        """One image's numbers, equally many for every image. NaN stands for undefined. Threads may share it."""
 
     def reduce(self, summaries: np.ndarray) -> float:
         """From (images, numbers). By default, the mean of each image's first number, where it is defined."""
         defined = summaries[np.isfinite(summaries[:, 0]), 0]
         return float(defined.mean()) if defined.size else np.nan
+
+
+def numbers_of(measure: Measure, image: Scored) -> list[float]:
+    """`summarise`, held to its contract. It gets arrays of its own, so that it cannot disturb another score."""
+    summary = measure.summarise(Scored(**{name: array.copy() for name, array in vars(image).items()}))
+    numbers = np.atleast_1d(np.asarray(summary))
+    if numbers.dtype.kind not in "biuf" or numbers.ndim > 1 or not 0 < numbers.size <= MOST_NUMBERS:
+        raise DasegError(f"summarise must return a number, or a list of up to {MOST_NUMBERS}, not {summary!r:.60}.")
+    if np.isinf(numbers).any():
+        # It could not be stored, and leaving it out of the mean would reward the worst image.
+        raise DasegError("summarise returned infinity. Return a bound, or NaN where the measure is undefined.")
+    return numbers.astype(float).tolist()
+
+
+def figure_of(measure: Measure, summaries: Sequence[Sequence[float | None]]) -> float | None:
+    """`reduce`, held to its contract. None where the figure is undefined."""
+    if len({*map(len, summaries)}) > 1:
+        raise DasegError("summarise must return equally many numbers for every image.")
+    figure = float(measure.reduce(np.array(summaries, float))) if summaries else np.nan
+    return figure if np.isfinite(figure) else None

@@ -1,7 +1,9 @@
 """Whether a stored job can stand for a planned one. Its key covers all but what is known only once it has run."""
 
+from collections.abc import Sequence
+
 from daseg.study.inputs import reads_hold
-from daseg.study.jobs import Job, ModelJob
+from daseg.study.jobs import CellJob, Job, ModelJob, with_parents
 from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
@@ -12,6 +14,10 @@ def is_reusable(job: Job, store: Store) -> bool:
         return False
     present = job.parent and store.model_digest("models", job.parent.plain.key)
     return not present or stored.get("source_weights") in (None, "", present)
+
+
+def jobs_to_run(cells: Sequence[CellJob], store: Store) -> list[Job]:
+    return with_parents(cells, unless=lambda job: is_reusable(job, store))
 
 
 def cell_holding(job: ModelJob, store: Store) -> Cell | None:
