@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from daseg.methods.context import Context
     from daseg.training.augment import in_rgb, vary_camera
     from daseg.training.loop import Phase
+    from daseg.training.patches import Canvas, Patches
+    from daseg.training.recipes import Fast, Recipe
     from daseg.training.schedules import Schedule
 
 _HOMES = {
@@ -47,23 +49,29 @@ _HOMES = {
     "daseg.methods.context": "Context",
     "daseg.training.augment": "in_rgb vary_camera",
     "daseg.training.loop": "Phase",
+    "daseg.training.patches": "Canvas Patches",
+    "daseg.training.recipes": "Fast Recipe",
     "daseg.training.schedules": "Schedule",
 }
 __all__ = [
     "Architecture",
     "Batch",
+    "Canvas",
     "Context",
     "DasegError",
     "Dataset",
+    "Fast",
     "Listing",
     "Measure",
     "Method",
     "Model",
     "Network",
+    "Patches",
     "Phase",
     "Photo",
     "Prediction",
     "Predictor",
+    "Recipe",
     "Record",
     "Schedule",
     "Scored",

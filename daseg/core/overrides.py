@@ -42,9 +42,13 @@ def _assignment(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise DasegError(f"The setting '{text}' has no value. Write name.field=value, as in pseudolabel.steps=500.")
+    return key, read_value(key, value)
+
+
+def read_value(key: str, value: str) -> Any:
     try:
         # Pydantic reads numbers and booleans from text, but not lists or null.
-        return key, json.loads(value) if value.startswith(("[", "{")) or value == "null" else value
+        return json.loads(value) if value.startswith(("[", "{")) or value == "null" else value
     except ValueError as error:
         raise DasegError(f"The value of '{key}' is not valid JSON: {value}") from error
 

@@ -52,7 +52,7 @@ def code_of(loaded: type, base: type, package: str) -> PluginCode | None:
     if not classes:
         return None
     homes = {cls: getattr(sys.modules.get(cls.__module__), "__file__", None) for cls in classes}
-    notebook, home = _Notebook(cls for cls in classes if not homes[cls]), homes[classes[0]]
+    notebook, home = _Notebook(cls for cls in classes if not homes[cls] or _is_local(cls)), homes[classes[0]]
     paths = [path for cls, file in homes.items() if file for path in _package_around(cls.__module__, file)]
     paths += [path for name in notebook.modules for path in _own_files(name)]
     if home and watch.is_library(home):
@@ -65,6 +65,11 @@ def code_of(loaded: type, base: type, package: str) -> PluginCode | None:
 
 def _is_outside(cls: type) -> bool:
     return cls.__module__.partition(".")[0] != "daseg"
+
+
+def _is_local(cls: type) -> bool:
+    """One text in a function makes many classes, which differ in what they captured."""
+    return "<locals>" in cls.__qualname__
 
 
 def _version(path: str, stamp: Stamp | None) -> str:
@@ -139,7 +144,7 @@ def _imports(path: str, stamp: Stamp | None) -> frozenset[str]:
 
 
 class _Notebook:
-    """Classes without a file. Python keeps the text of each function, and these name whatever else they use."""
+    """Classes that no file pins down. Python keeps the text of each function, which names whatever else it uses."""
 
     def __init__(self, classes: Iterable[type]) -> None:
         self.texts: list[str] = []
@@ -173,10 +178,27 @@ class _Notebook:
         if inspect.isclass(value):
             yield from ((base.__name__, base) for base in value.__bases__)
             yield from (item for item in vars(value).items() if callable(item[1]) or not item[0].startswith("_"))
+            if _is_local(value):
+                yield from _captured(vars(value).get(name) for name in sorted(getattr(value, "__class_vars__", ())))
             return
         self.texts.append(inspect.getsource(value))
         self.cells.add(value.__code__.co_filename)
         yield from ((name, value.__globals__[name]) for name in _names(value.__code__) if name in value.__globals__)
+        if "<locals>" in value.__qualname__:
+            defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+            yield from _captured([*defaults, *(cell.cell_contents for cell in value.__closure__ or ())])
+
+
+def _captured(values: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    """Code is followed to its text. Anything else, such as a list or an array, counts by its contents."""
+    from dask.base import tokenize
+
+    for value in values:
+        is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
+        if is_code and value.__name__ != "<lambda>":
+            yield from (("captured", value.__name__), (value.__name__, value))
+        else:
+            yield "captured", tokenize(value)
 
 
 def _names(code: CodeType) -> list[str]:

@@ -1,10 +1,10 @@
-"""Architectures, methods and data sets by name. Built-ins and plugins are both entry points."""
+"""Every kind of plugin, by name. Built-ins and plugins are both entry points."""
 
 import inspect
 import os
 import sys
 from collections import defaultdict
-from functools import cache
+from functools import cache, reduce
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, NamedTuple
 
@@ -30,12 +30,24 @@ def _installed(group: str) -> dict[str, list[Entry]]:
     return {name: sorted(found, key=lambda e: (e.package != "daseg", e.package)) for name, found in claims.items()}
 
 
+def _in_memory(target: str) -> Any:
+    """What `module:Class` names, if it is imported already."""
+    module, _, path = target.partition(":")
+    return reduce(lambda owner, part: getattr(owner, part, None), path.split("."), sys.modules.get(module))
+
+
 class Registry:
     """Entries load one at a time, when asked for, so that a broken plugin breaks only itself."""
 
     def __init__(self, kind: str, group: str, base: str) -> None:
         self.kind, self.group, self._base = kind, group, base
         self._code: dict[type, PluginCode | None] = {}
+        self._unimportable: dict[str, type] = {}
+        """Classes that were handed over as objects, such as those defined in a function."""
+
+    def __reduce__(self) -> tuple[type, tuple[str, str, str]]:
+        """A worker loads the plugins for itself."""
+        return Registry, (self.kind, self.group, self._base)
 
     def names(self) -> list[str]:
         return sorted(_installed(self.group))
@@ -47,7 +59,28 @@ class Registry:
             raise unknown_name(self.kind, name, self.names())
         return _installed(self.group)[name][0]
 
+    def name_of(self, cls: type) -> str:
+        """Its registered name, or `module:Class`. From then on, `load` finds it by that name."""
+        if not issubclass(cls, self.base):
+            raise DasegError(f"A {self.kind} must be a name or a daseg.{self.base.__name__}, not {cls.__name__}.")
+        for name in self.names():
+            if _in_memory(self.entry(name).target) is cls:
+                return name
+        name = f"{cls.__module__}:{cls.__qualname__.replace('.<locals>', '')}"
+        if (current := _in_memory(name)) is None:
+            self._unimportable[name] = cls
+        elif current is not cls:
+            raise DasegError(f"{cls.__name__} has been defined again since this {self.kind} was made. Make it anew.")
+        return name
+
+    def exists_only_here(self, name: str) -> bool:
+        """Whether no other process could import it: it was defined in a notebook, or inside a function."""
+        target = self.entry(name).target
+        return _in_memory(target) is None or not hasattr(sys.modules[target.partition(":")[0]], "__file__")
+
     def _import(self, name: str) -> Any:
+        if name in self._unimportable and _in_memory(name) is None:
+            return self._unimportable[name]
         entry = self.entry(name)
         if ":" in name and os.getcwd() not in sys.path:
             sys.path.append(os.getcwd())
@@ -78,7 +111,18 @@ class Registry:
         return loaded
 
     def is_loaded(self, name: str) -> bool:
-        return self.entry(name).target.partition(":")[0] in sys.modules
+        return name in self._unimportable or self.entry(name).target.partition(":")[0] in sys.modules
+
+    def load_for_model(self, name: str) -> type[Any]:
+        """What a model file names. A file must not be able to have a module imported."""
+        if ":" in name and not self.is_loaded(name):
+            raise DasegError(
+                f"This model needs the unpackaged {self.kind} '{name}'. Import it first, name it in the command, "
+                "or install it as a plugin."
+            )
+        if ":" not in name and name not in self.names():
+            raise DasegError(f"This model needs the {self.kind} '{name}'. Install the plugin that provides it.")
+        return self.load(name)
 
     def clashes(self) -> list[str]:
         return [
@@ -106,5 +150,7 @@ def summary(cls: type) -> str:
 
 ARCHITECTURES = Registry("architecture", "daseg.architectures", "daseg.architectures.base:Architecture")
 METHODS = Registry("method", "daseg.methods", "daseg.methods.base:Method")
+RECIPES = Registry("recipe", "daseg.recipes", "daseg.training.recipes.base:Recipe")
 MEASURES = Registry("measure", "daseg.measures", "daseg.measures.base:Measure")
 DATASETS = Registry("data set", "daseg.datasets", "daseg.datasets.base:Dataset")
+REGISTRIES = (ARCHITECTURES, METHODS, DATASETS, RECIPES, MEASURES)

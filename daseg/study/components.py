@@ -6,8 +6,8 @@ from typing import Any
 from daseg.architectures.base import Architecture
 from daseg.core.errors import DasegError
 from daseg.core.options import Options
-from daseg.core.registry import ARCHITECTURES, METHODS, Registry
-from daseg.core.tasks import TASKS
+from daseg.core.registry import ARCHITECTURES, METHODS, RECIPES, Registry
+from daseg.core.tasks import Task
 from daseg.methods.links import Link
 from daseg.training.recipes import Recipe, make_recipe
 from daseg.workspace.records import Component, Study
@@ -26,9 +26,19 @@ def describe_options(
 def configure(
     registry: Registry, name: str, values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> Component:
-    entry, options = registry.entry(name), registry.load(name).configure(name, {**(defaults or {}), **values})
-    code = registry.code_fingerprint(name, afresh=True)
-    return describe_options(name, options, defaults, package=entry.package, version=entry.version, code=code)
+    options = registry.load(name).configure(name, {**(defaults or {}), **values})
+    return describe_options(name, options, defaults, **_origin(registry, name))
+
+
+def configure_recipe(name: str, task: Task, values: Mapping[str, Any], suited: Mapping[str, Any] | None) -> Component:
+    """What is `suited` to the architecture shows in the label, as a change."""
+    recipe = make_recipe(name, task, values, suited)
+    return describe_options(name, recipe, recipe.defaults_for(task), **_origin(RECIPES, name))
+
+
+def _origin(registry: Registry, name: str) -> dict[str, str]:
+    entry = registry.entry(name)
+    return {"package": entry.package, "version": entry.version, "code": registry.code_fingerprint(name, afresh=True)}
 
 
 def _instance(registry: Registry, component: Component) -> Any:
@@ -46,4 +56,4 @@ def architecture_of(study: Study) -> Architecture:
 
 
 def recipe_in(study: Study) -> Recipe:
-    return make_recipe(study.recipe.name, TASKS[study.task], study.recipe.options)
+    return _instance(RECIPES, study.recipe)

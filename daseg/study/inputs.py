@@ -7,7 +7,7 @@ from pathlib import Path
 from daseg.core.hashing import digest, make_key
 from daseg.core.plugin_code import PluginCode
 from daseg.core.progress import say
-from daseg.core.registry import ARCHITECTURES, METHODS, Registry
+from daseg.core.registry import ARCHITECTURES, METHODS, RECIPES, Registry
 from daseg.core.stamps import Stamp, digest_now
 from daseg.datasets.catalog import Found
 from daseg.datasets.loading import Sample
@@ -39,7 +39,7 @@ def file_input(path: Path) -> History:
 
 
 def plugins_of(study: Study, methods: Iterable[Component]) -> list[tuple[Registry, Component]]:
-    parts = [(ARCHITECTURES, study.architecture), *((METHODS, method) for method in methods)]
+    parts = [(ARCHITECTURES, study.architecture), (RECIPES, study.recipe), *((METHODS, method) for method in methods)]
     return [(registry, component) for registry, component in parts if component.code]
 
 

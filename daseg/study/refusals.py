@@ -1,12 +1,13 @@
 """Options that are valid alone, but that the run as a whole could not honour."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import torch
 
 from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
 from daseg.core.overrides import Overrides
+from daseg.core.registry import Registry
 from daseg.study.components import link_of, recipe_in
 from daseg.workspace.records import Component, Study
 
@@ -48,3 +49,13 @@ def refuse_unfit_side(study: Study, network: Network) -> None:
                     f"{study.recipe.name}.{option} must be a multiple of {network.multiple} for "
                     f"'{study.architecture.name}', such as {side + -side % network.multiple} (got {side})."
                 )
+
+
+def refuse_what_workers_cannot_import(plugins: Iterable[tuple[Registry, Component]]) -> None:
+    """Workers are sent names, and import the code themselves."""
+    for registry, component in plugins:
+        if registry.exists_only_here(component.name):
+            raise DasegError(
+                f"The {registry.kind} '{component.name}' is defined in a notebook or inside a function, so workers "
+                "cannot import it. Move it to the top level of a module, or run without workers and a scheduler."
+            )

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import torch
 
 from daseg.core.device import choose_device
-from daseg.core.registry import ARCHITECTURES
+from daseg.core.registry import ARCHITECTURES, RECIPES
 from daseg.core.seeds import seed_phase
 from daseg.core.tasks import TASKS
 from daseg.images.colour import colour_quantiles
@@ -19,7 +19,7 @@ from daseg.methods.base import Method
 from daseg.methods.links import Link
 from daseg.testing.miniature import phantom_examples, shortened
 from daseg.training import loop
-from daseg.training.recipes import RECIPES, make_recipe
+from daseg.training.recipes import make_recipe
 from daseg.training.source import Labelled, train, with_threshold
 from tests.support import stand_in
 
@@ -46,7 +46,7 @@ def _sources(task):
 
 
 def _trained(recipe, architecture="wnet", task="vessels", checkpoints=None):
-    configured, cls = make_recipe(recipe, TASKS[task], _small(RECIPES[recipe])), ARCHITECTURES.load(architecture)
+    configured, cls = make_recipe(recipe, TASKS[task], _small(RECIPES.load(recipe))), ARCHITECTURES.load(architecture)
     settings = Settings(
         architecture=architecture,
         architecture_options=_small(cls),

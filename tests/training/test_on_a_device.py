@@ -6,8 +6,7 @@ from multiprocessing import get_context
 import numpy as np
 import pytest
 
-from daseg.core.registry import METHODS
-from daseg.training.recipes import RECIPES
+from daseg.core.registry import METHODS, RECIPES
 from tests.support import on_stand_in
 from tests.support.on_stand_in import Planted
 from tests.support.stand_in import NAME
@@ -25,7 +24,11 @@ def there():
 
 @pytest.mark.parametrize(
     ("recipe", "architecture", "task"),
-    [*((recipe, "wnet", "vessels") for recipe in RECIPES), ("yan", "three-stage", "vessels"), ("fast", "swift", AV)],
+    [
+        *((recipe, "wnet", "vessels") for recipe in RECIPES.names()),
+        ("yan", "three-stage", "vessels"),
+        ("fast", "swift", AV),
+    ],
 )
 def test_a_training_step_copies_nothing_to_the_device(there, recipe, architecture, task):
     steps = there(on_stand_in.train_by, recipe, architecture, task)
