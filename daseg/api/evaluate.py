@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from daseg.api.values import Place, frame
+from daseg.api.values import Names, Place, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,22 +14,38 @@ if TYPE_CHECKING:
 
 def evaluate(
     predictions: Place,
-    dataset: str,
+    dataset: str | None = None,
     *,
     name: str | None = None,
-    threshold: float = 0.5,
+    threshold: float | None = None,
     protocol: str | None = None,
     test_split: bool = False,
+    measures: Names = (),
+    set: Mapping[str, Any] | Sequence[str] = (),
     data: Place | None = None,
     workspace: Place | None = None,
 ) -> pd.DataFrame:
-    """`daseg evaluate`: one row."""
+    """`daseg evaluate`: one row.
+
+    A subfolder of saved predictions brings its own data set, threshold, protocol and measures. Otherwise the
+    threshold is 0.5. `set` holds the options of `measures`.
+    """
     from daseg.analysis.selection import frame_rows
     from daseg.datasets.catalog import Catalog
     from daseg.study.external import ExternalEvaluation
     from daseg.workspace.store import Store
 
     evaluation = ExternalEvaluation(
-        Catalog(data), Store(workspace), dataset, Path(predictions), None, name, threshold, protocol, test_split
+        Catalog(data),
+        Store(workspace),
+        dataset,
+        Path(predictions),
+        None,
+        name,
+        threshold,
+        protocol,
+        test_split,
+        measures,
+        set,
     )
     return frame(frame_rows([evaluation.cell()]))

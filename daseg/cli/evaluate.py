@@ -10,17 +10,25 @@ from daseg.cli import options
 
 
 def evaluate(
-    dataset: Annotated[str, Option(help="The set that was predicted.")],
     predictions: Annotated[
-        Path | None, Argument(help="A folder of probability maps or masks, named as the images.")
+        Path | None,
+        Argument(
+            help="A folder of probability maps or masks, named as the images; or a subfolder that --save-predictions wrote."
+        ),
     ] = None,
+    dataset: Annotated[str | None, Option(help="The set that was predicted. Saved predictions name their own.")] = None,
     observer: Annotated[str | None, Option(help="Score this observer's labels instead, such as 2nd.")] = None,
-    name: Annotated[str | None, Option(help="The row's name. Default: the folder's.")] = None,
+    name: Annotated[str | None, Option(help="The row's name. Default: the folder's, or the saved cell's.")] = None,
     threshold: Annotated[
-        float, Option(help="For probability maps: the one fixed on the tool's own training set.")
-    ] = 0.5,
+        float | None,
+        Option(
+            help="For probability maps: the one fixed on the tool's own training set. Default: 0.5, or the saved cell's."
+        ),
+    ] = None,
     protocol: options.Protocol = None,
     test_split: Annotated[bool, Option("--test-split", help="Score only the set's test split.")] = False,
+    measures: Annotated[str | None, Option(help="Comma list of further measures, such as cldice,hd95,betti.")] = None,
+    settings: options.Set = None,
     all_protocols: Annotated[
         bool, Option("--all-protocols", help="Also show how the way of scoring moves it.")
     ] = False,
@@ -28,7 +36,7 @@ def evaluate(
     workspace: options.Workspace = None,
     as_json: options.Json = False,
 ) -> None:
-    """Score another tool's predictions, and put them in the same table."""
+    """Score another tool's predictions, or saved ones, and put them in the same table."""
     from daseg.datasets.catalog import Catalog
     from daseg.reports.every_way_table import every_way_table
     from daseg.reports.run_table import run_tables
@@ -36,13 +44,23 @@ def evaluate(
     from daseg.workspace.store import Store
 
     evaluation = ExternalEvaluation(
-        Catalog(data), Store(workspace), dataset, predictions, observer, name, threshold, protocol, test_split
+        Catalog(data),
+        Store(workspace),
+        dataset,
+        predictions,
+        observer,
+        name,
+        threshold,
+        protocol,
+        test_split,
+        measures or (),
+        settings or (),
     )
     cell = evaluation.cell()
     if as_json:
         print(json.dumps([cell.flat()], indent=1))
         return
     for table in run_tables([cell], 1) + (
-        [every_way_table(evaluation.all_protocols(), dataset)] if all_protocols else []
+        [every_way_table(evaluation.all_protocols(), cell.target)] if all_protocols else []
     ):
         table.show()

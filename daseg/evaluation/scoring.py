@@ -12,6 +12,7 @@ from daseg.evaluation.protocols import CONFUSION_MEASURES, Protocol
 from daseg.images.labels import any_vessel
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
+from daseg.measures.base import Scored
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
 from daseg.measures.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
@@ -44,6 +45,12 @@ class Truth:
     def scored(self) -> np.ndarray:
         """The pixels that count, over the photo's box."""
         return self.photo.fov if self.region is None else self.photo.fov & self.region[self.photo.box]
+
+
+def as_scored(maps: np.ndarray, truth: Truth, threshold: float) -> Scored:
+    """What an added measure is shown. `threshold` is the one that the protocol used for this image."""
+    labels, fov = truth.labels[:, *truth.photo.box], truth.scored
+    return Scored(maps, (decide(maps, threshold) > 0) & fov, any_vessel(labels) & fov, labels, fov)
 
 
 def summarise(maps: np.ndarray, truth: Truth, threshold: float, protocol: Protocol) -> Summary:

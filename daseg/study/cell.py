@@ -11,6 +11,7 @@ from daseg.inference.alarms import sound_alarms
 from daseg.inference.predictor import Predictor
 from daseg.methods.chain import adapt
 from daseg.study.components import link_of, recipe_in
+from daseg.study.extras import Extras
 from daseg.study.jobs import CellJob, ModelJob
 from daseg.study.score_target import TargetScorer
 from daseg.study.source_model import having_seen, labelled, stored_model
@@ -19,7 +20,7 @@ from daseg.workspace.records import Cell
 from daseg.workspace.store import MODEL_FILE, Store
 
 
-def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) -> Cell:
+def make_cell(job: CellJob, store: Store, output: Path, device: torch.device, extras: Extras) -> Cell:
     parent, started = job.parent, time.perf_counter()
     model = stored_model(parent, store, device)
     before = model if parent is parent.plain else stored_model(parent.plain, store, device)
@@ -34,7 +35,7 @@ def make_cell(job: CellJob, store: Store, output: Path, device: torch.device) ->
     model.save(output / MODEL_FILE)
     adapted = time.perf_counter()
     predictor, protocol = Predictor(model), PROTOCOLS[job.study.protocol]
-    scorer = TargetScorer(job.target, predictor.threshold, protocol, output, model.settings.seen)
+    scorer = TargetScorer(job.target, predictor.threshold, protocol, output, model.settings.seen, extras)
     scored = scorer.outcome(predictor.map(scorer.summarise, scorer.samples))
     online, moved = (predictor.stream.seconds, predictor.stream.recalibrated) if predictor.stream else (0.0, False)
     alarms = sound_alarms(before, predictor, photos)

@@ -1,110 +1,145 @@
-"""Score another tool's predictions, or a second observer's labels, as if they were a model's."""
+"""Score another tool's predictions, saved ones, or a second observer's labels, as if they were a model's."""
 
+import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from daseg.analysis.stale_measures import without_stale_measures
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.hashing import digest, make_key
+from daseg.core.overrides import parse_overrides, refuse_other_owners
 from daseg.core.parallel import in_threads
-from daseg.core.progress import track
-from daseg.core.registry import METHODS
-from daseg.core.tasks import Task
+from daseg.core.progress import say, track
+from daseg.core.registry import MEASURES, METHODS
+from daseg.core.stamps import stamp_of
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.catalog import Catalog
-from daseg.datasets.folder import files_for
 from daseg.datasets.loading import Sample
-from daseg.datasets.records import Record
 from daseg.evaluation.every_way import Way, every_way
-from daseg.evaluation.protocols import Protocol, choose_protocol
+from daseg.evaluation.protocols import choose_protocol
 from daseg.evaluation.scoring import Truth
-from daseg.images.decode import read_probabilities, size_text
-from daseg.images.files import pictures_under, read_bytes
-from daseg.images.photo import Photo
+from daseg.images.files import read_bytes
+from daseg.study.extras import Extras
+from daseg.study.inputs import files_of, set_input
 from daseg.study.jobs import TargetSet
+from daseg.study.measures import added_measures, lacking_measures, measure_inputs
+from daseg.study.predictions import Predictions, Saved, predictions_in, refuse_several_cells, saved_in
+from daseg.study.request import Names
 from daseg.study.score_target import TargetScorer
 from daseg.study.sets import Sets
 from daseg.tracking.tracker import Tracker
 from daseg.workspace.ledger import note_inputs, sighting
-from daseg.workspace.records import EXTERNAL, ORACLE, Cell, Component, Origin, Provenance, Study
+from daseg.workspace.records import EXTERNAL, ORACLE, AddedMeasure, Cell, Component, Origin, Provenance, Study
 from daseg.workspace.store import Store
-
-
-@dataclass(frozen=True)
-class Predictions:
-    name: str
-    files: Mapping[str, Path]
-    """By the id of their image."""
-    threshold: float = 0.5
-
-    def frame(self, sample: Sample, photo: Photo) -> np.ndarray:
-        """(classes, H, W) over the whole frame."""
-        path = self.files[sample.id]
-        scores = read_probabilities(path) if sample.task.classes == 1 else None
-        if scores is None:
-            return replace(sample, label=path).labels(photo).astype(np.float32)
-        if scores.shape != photo.frame:
-            raise DasegError(
-                f"{path} is {size_text(scores.shape)}, but its image {sample.image} is {size_text(photo.frame)}."
-            )
-        return scores[None]
-
-    def maps(self, sample: Sample, photo: Photo) -> np.ndarray:
-        return self.frame(sample, photo)[:, *photo.box]
 
 
 @dataclass
 class ExternalEvaluation:
+    """What is not given is as a folder of saved predictions says, or else the default."""
+
     catalog: Catalog
     store: Store
-    dataset: str
+    dataset: str | None = None
     folder: Path | None = None
     observer: str | None = None
     """Score this observer's labels, in place of a folder."""
     name: str | None = None
-    threshold: float = 0.5
+    threshold: float | None = None
     protocol: str | None = None
     test_split: bool = False
     """Score only the set's test split, as for a model that was trained on the rest."""
+    measures: str | Sequence[str] = ()
+    settings: Any = ()
+    """The measures' options, as `--set` gives them."""
 
     def __post_init__(self) -> None:
         if (self.folder is None) == (self.observer is None):
             raise DasegError("Give either a folder of predictions, or --observer.")
-        if not 0 < self.threshold < 1:
-            raise DasegError(f"The threshold must lie between 0 and 1, not {self.threshold}.")
-        sets = Sets(self.catalog, self.store.create().cache)
-        self._found = sets.find(self.dataset)
+        if self.folder and not self.folder.is_dir():
+            raise DasegError(f"The folder {self.folder} does not exist.")
+        saved = self._saved = saved_in(self.folder) if self.folder else None
+        if saved:
+            self._follow(saved)
+        elif self.folder:
+            refuse_several_cells(self.folder)
+        if self.dataset is None:
+            raise DasegError("Name the set that was predicted, with --dataset.")
+        threshold = 0.5 if self.threshold is None else self.threshold
+        if not 0 < threshold < 1:
+            raise DasegError(f"The threshold must lie between 0 and 1, not {threshold}.")
+        self._sets = Sets(self.catalog, self.store.create().cache)
+        self._found = self._sets.find(self.dataset)
         self._protocol = choose_protocol(self.protocol, self._found.dataset.task)
-        scheme = self._protocol.splits
-        self._target = (
-            sets.held_out(self._found, scheme, own=False) if self.test_split else sets.target(self._found, scheme)
-        )
-        self._inputs = [*sets.inputs.values()]
-        if not self._target.scored:
+        self._names, self._overrides = TypeAdapter(Names).validate_python(self.measures), parse_overrides(self.settings)
+        self._measures = self._added_measures()
+        self._inputs = measure_inputs(self._measures)
+        self.target = self._target()
+        if not self.target.scored:
             raise DasegError(f"'{self.dataset}' has no labels to score against.")
-        name = self.name or (self.folder.resolve().name if self.folder else f"observer-{self.observer}")
-        if name in (*METHODS.names(), ORACLE):
+        usual = saved.name if saved else self.folder.resolve().name if self.folder else f"observer-{self.observer}"
+        if (name := self.name or usual) in (*METHODS.names(), ORACLE):
             raise DasegError(f"'{name}' is a method of daseg's own. Give these predictions another --name.")
-        self._predictions = Predictions(name, self._files(), self.threshold)
+        self._predictions = Predictions(name, self._files(), threshold)
+        if saved and saved.regions and self.folder:
+            regions = tuple(self.folder / saved.regions[sample.id] for sample in self.target.scored)
+            self.target = replace(self.target, regions=regions)
 
-    def _files(self) -> dict[str, Path]:
-        found = self._found
-        if self.folder is None:
+    def _follow(self, saved: Saved) -> None:
+        self.dataset, self.protocol = self.dataset or saved.dataset, self.protocol or saved.protocol
+        self.threshold = saved.threshold if self.threshold is None else self.threshold
+        if not self.catalog.data and saved.data and Path(saved.data).is_dir():
+            self.catalog = Catalog(saved.data)
+
+    def _added_measures(self) -> tuple[AddedMeasure, ...]:
+        refuse_other_owners(self._overrides, self._names)
+        measures = [*added_measures(self._names, self._overrides, self._protocol)]
+        for name, options in self._saved.measures if self._saved else ():
+            # A file must not be able to import whatever it names.
+            if name in MEASURES.names():
+                measures += added_measures([name], {name: options}, self._protocol)
+            elif name not in self._names:
+                say(f"The cell also had the measure '{name}', which is not installed. --measures can name it.")
+        return (*{measure.label: measure for measure in measures}.values(),)
+
+    def _target(self) -> TargetSet:
+        sets, found, scheme = self._sets, self._found, self._protocol.splits
+        if self.test_split:
+            return sets.held_out(found, scheme, own=False)
+        return self._saved_part(self._saved) if self._saved else sets.target(found, scheme)
+
+    def _saved_part(self, saved: Saved) -> TargetSet:
+        """Just the images that the cell scored, in its order."""
+        found, records = self._found, {record.id: record for record in self._found.records}
+        if gone := [id for id in saved.maps if id not in records]:
+            raise DasegError(f"'{self.dataset}' lacks {len(gone)} of the images in {self.folder}, such as {gone[0]}.")
+        samples = self._sets.samples(found, [records[id] for id in saved.maps], labelled=True)
+        stamps = {path: stamp_of(path) for sample in samples for path in files_of(sample) if path}
+        part = TargetSet(
+            found.name, samples, samples, centrelines=found.dataset.centreline_labels, notes=(*saved.notes,)
+        )
+        if samples:
+            self._inputs.append(set_input(found, part.id, f"saved {make_key([*saved.maps])}", samples, stamps))
+        return part
+
+    def _files(self) -> dict[str, list[Path]]:
+        found, folder = self._found, self.folder
+        if folder is None:
             if self.observer not in found.dataset.observers:
                 raise unknown_name(f"observer of {self.dataset}", str(self.observer), found.dataset.observers)
-            files = {
-                record.id: record.labels[self.observer] for record in found.records if self.observer in record.labels
-            }
-        elif not self.folder.is_dir():
-            raise DasegError(f"The folder {self.folder} does not exist.")
+            files = {each.id: [each.labels[self.observer]] for each in found.records if self.observer in each.labels}
+        elif self._saved:
+            files = {id: [folder / name for name in names] for id, names in self._saved.maps.items()}
         else:
-            files = _predictions_in(self.folder, found.records, found.dataset.task)
-        if missing := [sample.image.name for sample in self._target.scored if sample.id not in files]:
+            files = {id: [path] for id, path in predictions_in(folder, found.records, found.dataset.task).items()}
+        if missing := [sample.image.name for sample in self.target.scored if sample.id not in files]:
             hint = "" if self.test_split else " If only the test split was predicted, pass --test-split."
             raise DasegError(
                 f"There is no prediction for {len(missing)} images, such as {', '.join(missing[:3])}.{hint}"
@@ -112,79 +147,83 @@ class ExternalEvaluation:
         return files
 
     def cell(self) -> Cell:
+        store, blank = self.store, self._blank_cell()
+        stored = store.cell(blank.key) if store.is_done("cells", blank.key) else None
+        is_complete = stored and not lacking_measures(stored, self._measures)
+        with nullcontext() if is_complete else store.lock(blank.key):
+            stored = store.cell(blank.key) if store.is_done("cells", blank.key) else None
+            with Extras(lacking_measures(stored or blank, self._measures)) as extras:
+                if stored is None:
+                    with store.attempt(blank.key, f"score {blank.method} on {blank.target}") as output:
+                        store.commit(
+                            "cells", extras.finish(blank.model_copy(update=self._score(output, extras))), output
+                        )
+                elif extras:
+                    self._score(None, extras)
+                    store.amend("cells", extras.finish(stored))
+                if store.is_writable():
+                    self._make_known(blank)
+        cell = store.cell(blank.key)
+        assert cell is not None
+        return without_stale_measures([cell], store)[0][0]
+
+    def _blank_cell(self) -> Cell:
+        predictions, target, nothing = self._predictions, self.target, Component(name=EXTERNAL)
+        files = [path for sample in target.scored for path in predictions.files[sample.id]]
+        contents = make_key([digest(read_bytes(path)) for path in (*files, *target.regions)], predictions.threshold)
+        study = Study(
+            architecture=nothing,
+            recipe=nothing,
+            source=EXTERNAL,
+            source_data="",
+            protocol=self._protocol.name,
+            task=self._found.dataset.task.name,
+            precision="",
+            region=self._saved.region if self._saved else "",
+            results_version=RESULTS_VERSION,
+        )
+        key = make_key(study.identity, predictions.name, contents, target.name, target.fingerprint)
+        return Cell(
+            key=key,
+            study=study,
+            methods=[Component(name=predictions.name, package=EXTERNAL, code=contents)],
+            seed=0,
+            target=target.name,
+            target_data=target.fingerprint,
+            inputs=(target.id, key),
+            threshold=predictions.threshold,
+        )
+
+    def _score(self, output: Path | None, extras: Extras) -> dict[str, Any]:
+        predictions = self._predictions
+        scorer = TargetScorer(self.target, predictions.threshold, self._protocol, output, extras=extras)
+        summaries = in_threads(lambda each: scorer.summarise(partial(predictions.maps, each), each), scorer.samples)
+        outcome = scorer.outcome(summaries)
+        return outcome | {"provenance": Provenance.now(Origin(command=self._command()), "cpu", threads=1)}
+
+    def _command(self) -> str:
         words = [str(self.folder)] if self.folder else ["--observer", str(self.observer)]
-        words += ["--dataset", self.dataset, "--name", self._predictions.name, "--threshold", str(self.threshold)]
-        command = shlex.join(
-            ["daseg", "evaluate", *words, "--protocol", self._protocol.name, *["--test-split"] * self.test_split]
-        )
-        cell = _stored_cell(
-            self._predictions, self._target, self._found.dataset.task, self._protocol, self.store, command
-        )
-        if self.store.is_writable():
-            # Their folder is often written over, so predictions stand until others are scored under their name.
-            subject = f"what was scored as '{self._predictions.name}'"
-            scored = sighting(subject, cell.key, role=f"{self._target.name} {self._protocol.name}")
-            note_inputs(self.store, [*self._inputs, scored])
-            Tracker(self.store, file_names=[] if self.name or self.observer else [cell.method]).sync([cell.key])
-        return cell
+        words += ["--dataset", str(self.dataset), "--name", self._predictions.name]
+        words += ["--threshold", str(self._predictions.threshold), "--protocol", self._protocol.name]
+        words += ["--test-split"] * self.test_split + ["--measures", ",".join(self._names)] * bool(self._names)
+        for owner, fields in self._overrides.items():
+            for field, value in fields.items():
+                words += ["--set", f"{owner}.{field}={value if isinstance(value, str) else json.dumps(value)}"]
+        return shlex.join(["daseg", "evaluate", *words])
+
+    def _make_known(self, cell: Cell) -> None:
+        # Their folder is often written over, so predictions stand until others are scored under their name.
+        role = " ".join(filter(None, (cell.target, cell.study.protocol, cell.study.region)))
+        scored = sighting(f"what was scored as '{cell.method}'", cell.key, role=role)
+        note_inputs(self.store, [*self._sets.inputs.values(), *self._inputs, scored])
+        Tracker(self.store, file_names=[] if self.name or self.observer else [cell.method]).sync([cell.key])
 
     def all_protocols(self) -> list[Way]:
         if self._protocol.classes > 1:
             raise DasegError("--all-protocols compares ways to score vessels against background, not several classes.")
-        return [*every_way(map(self._beside_truth, track(self._target.scored, "scoring")), self.threshold)]
+        images = map(self._beside_truth, track(self.target.scored, "scoring"))
+        return [*every_way(images, self._predictions.threshold)]
 
     def _beside_truth(self, sample: Sample) -> tuple[np.ndarray, Truth]:
         photo = sample.photo()
         return self._predictions.frame(sample, photo)[0], Truth(sample.labels(photo), photo)
-
-
-def _predictions_in(folder: Path, records: list[Record], task: Task) -> dict[str, Path]:
-    """By record id. A probability map beats a mask beside it, unless it could not tell the classes apart."""
-    paths = [path for path in pictures_under(folder) if not path.name.endswith(".overlay.jpg")]
-    soft = [path for path in paths if path.name.endswith(".probability.png")]
-    return files_for(
-        records, folder, soft if soft and task.classes == 1 else [path for path in paths if path not in soft]
-    )
-
-
-def _stored_cell(
-    predictions: Predictions, target: TargetSet, task: Task, protocol: Protocol, store: Store, command: str
-) -> Cell:
-    contents = make_key(
-        [digest(read_bytes(predictions.files[sample.id])) for sample in target.scored], predictions.threshold
-    )
-    nothing = Component(name=EXTERNAL)
-    study = Study(
-        architecture=nothing,
-        recipe=nothing,
-        source=EXTERNAL,
-        source_data="",
-        protocol=protocol.name,
-        task=task.name,
-        precision="",
-        results_version=RESULTS_VERSION,
-    )
-    key = make_key(study.identity, predictions.name, contents, target.name, target.fingerprint)
-    with nullcontext() if store.is_done("cells", key) else store.create().lock(key):
-        if not store.is_done("cells", key):
-            with store.attempt(key, f"score {predictions.name} on {target.name}") as output:
-                scorer = TargetScorer(target, predictions.threshold, protocol, output)
-                summaries = in_threads(
-                    lambda each: scorer.summarise(partial(predictions.maps, each), each), scorer.samples
-                )
-                cell = Cell(
-                    key=key,
-                    study=study,
-                    methods=[Component(name=predictions.name, package=EXTERNAL, code=contents)],
-                    seed=0,
-                    target=target.name,
-                    target_data=target.fingerprint,
-                    inputs=(target.id, key),
-                    threshold=predictions.threshold,
-                    provenance=Provenance.now(Origin(command=command), "cpu", threads=1),
-                    **scorer.outcome(summaries),
-                )
-                store.commit("cells", cell, output)
-    stored = store.cell(key)
-    assert stored is not None
-    return stored

@@ -4,11 +4,18 @@ from collections.abc import Sequence
 
 from daseg.study.inputs import reads_hold
 from daseg.study.jobs import CellJob, Job, ModelJob, with_parents
+from daseg.study.measures import lacking_measures
+from daseg.study.save_predictions import MapFolder
 from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 
 def is_reusable(job: Job, store: Store) -> bool:
+    """Whether nothing is left to do."""
+    return is_finished(job, store) and not (isinstance(job, CellJob) and lacks_extras(job, store))
+
+
+def is_finished(job: Job, store: Store) -> bool:
     stored = store.whole_record(job.kind, job.key)
     if stored is None or not reads_hold(stored.get("reads", {}), job.plugins):
         return False
@@ -16,8 +23,24 @@ def is_reusable(job: Job, store: Store) -> bool:
     return not present or stored.get("source_weights") in (None, "", present)
 
 
+def lacks_extras(job: CellJob, store: Store) -> bool:
+    """Whether its stored cell is without a measure that is wanted, or without its saved predictions."""
+    cell = store.cell(job.key) if job.measures or job.predictions else None
+    return cell is not None and bool(lacking_measures(cell, job.measures) or _lacks_maps(job, cell))
+
+
+def _lacks_maps(job: CellJob, cell: Cell | None) -> bool:
+    return job.predictions is not None and not (cell and MapFolder(job).holds(cell))
+
+
 def jobs_to_run(cells: Sequence[CellJob], store: Store) -> list[Job]:
-    return with_parents(cells, unless=lambda job: is_reusable(job, store))
+    """Finished cells that lack extras come first. They keep their own models, and wait for no source model."""
+    unfinished = with_parents(cells, unless=lambda job: is_finished(job, store))
+    keys = {job.key for job in unfinished}
+    for job in (each for each in cells if each.predictions):
+        if _lacks_maps(job, None if job.key in keys else store.cell(job.key)):
+            MapFolder(job).check()
+    return [*(job for job in cells if job.key not in keys and lacks_extras(job, store)), *unfinished]
 
 
 def cell_holding(job: ModelJob, store: Store) -> Cell | None:

@@ -13,13 +13,14 @@ from daseg.core.hashing import make_key
 from daseg.core.progress import track
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import Protocol
-from daseg.evaluation.scoring import Summary, Tally, Truth, summarise
+from daseg.evaluation.scoring import Summary, Tally, Truth, as_scored, summarise
 from daseg.images.copies import Originals
 from daseg.images.decode import read_drawing, size_text
 from daseg.images.labels import to_mask
 from daseg.images.overlay import error_overlay, jpeg
 from daseg.images.photo import Photo, spread
 from daseg.inference.decisions import decide
+from daseg.study.extras import Extras
 from daseg.study.jobs import TargetSet
 from daseg.workspace.records import ScoredImage
 from daseg.workspace.store import HISTOGRAMS_FILE
@@ -28,12 +29,22 @@ _OVERLAYS = 2
 
 
 class TargetScorer:
-    """`summarise` each of `samples`, in any thread, and hand the summaries to `outcome` in that order."""
+    """`summarise` each of `samples`, in any thread, and hand the summaries to `outcome` in that order.
+
+    Overlays and histograms are written to `output`, if there is one.
+    """
 
     def __init__(
-        self, target: TargetSet, threshold: float, protocol: Protocol, output: Path, seen: Collection[str] = ()
+        self,
+        target: TargetSet,
+        threshold: float,
+        protocol: Protocol,
+        output: Path | None,
+        seen: Collection[str] = (),
+        extras: Extras | None = None,
     ) -> None:
         self._target, self._threshold, self._protocol, self._output = target, threshold, protocol, output
+        self._extras = extras
         originals = Originals[bool]()
         originals.add(seen, True)
         self.samples = [sample for sample in target.scored if not originals.find(sample.inspect().fingerprints)]
@@ -45,10 +56,11 @@ class TargetScorer:
         photo = sample.photo()
         maps, labels = maps_of(photo), sample.labels(photo)
         region = _region(self._regions[sample], photo) if self._regions else None
-        summary = summarise(
-            maps, Truth(labels, photo, self._target.centrelines, region), self._threshold, self._protocol
-        )
-        if sample in self._drawn:
+        truth = Truth(labels, photo, self._target.centrelines, region)
+        summary = summarise(maps, truth, self._threshold, self._protocol)
+        if self._extras:
+            self._extras.take(sample, photo, as_scored(maps, truth, summary.threshold))
+        if self._output and sample in self._drawn:
             picture = error_overlay(photo.pixels, decide(maps, summary.threshold), labels[:, *photo.box], photo.fov)
             write_atomically(self._output / f"errors-{self._drawn.index(sample) + 1}.jpg", jpeg(picture, 720))
         return summary
@@ -60,15 +72,16 @@ class TargetScorer:
             tally.add(summary)
             histograms.append(summary.histogram.counts.astype(np.uint32))
             images.append(_scored_image(sample, summary))
-        buffer = io.BytesIO()
-        np.savez_compressed(buffer, counts=np.array(histograms))
-        write_atomically(self._output / HISTOGRAMS_FILE, buffer.getvalue())
+        if self._output:
+            buffer = io.BytesIO()
+            np.savez_compressed(buffer, counts=np.array(histograms))
+            write_atomically(self._output / HISTOGRAMS_FILE, buffer.getvalue())
         notes = [*self._target.notes]
         if left_out := len(self._target.scored) - len(self.samples):
             notes.append(f"{left_out} images left out: the model was trained or selected on their labels")
         if empty := [sample.id for sample in self.samples if "marks no vessel" in sample.inspect().notes]:
             notes.append(f"no vessel in the label of {', '.join(empty)}")
-        return {"scores": tally.scores(), "images": images, "notes": notes}
+        return {"scores": tally.scores(), "images": images, "notes": [*dict.fromkeys(notes)]}
 
 
 def _scored_image(sample: Sample, summary: Summary) -> ScoredImage:
