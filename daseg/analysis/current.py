@@ -11,6 +11,7 @@ from typing import Any
 
 from daseg.core.hashing import make_key
 from daseg.core.stamps import digest_now
+from daseg.workspace.choices import mark_choices, stored_selections
 from daseg.workspace.ledger import Today
 from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
@@ -30,6 +31,7 @@ class Results:
         cells, today = store.cells(), Today.of(store)
         results = cls(cells, {cell.key: cause for cell in cells if (cause := _changed_input(cell, today))}, set())
         results._settle_rivals(today)
+        mark_choices(results.current, stored_selections(store).values())
         results.absent = {today.absent[id] for cell in results.current for id in cell.inputs if id in today.absent}
         return results
 
@@ -91,7 +93,7 @@ def _changed_input(cell: Cell, today: Today) -> str | None:
 
 
 def _row(cell: Cell) -> Hashable:
-    return cell.study.title, cell.method_label, cell.target, cell.seed, cell.fold
+    return cell.study.title, cell.method_label, cell.shots, cell.target, cell.seed, cell.fold
 
 
 def _finished(cell: Cell) -> float:

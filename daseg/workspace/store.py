@@ -33,6 +33,7 @@ class Store:
         self.root = Path(root or default_workspace()).expanduser().resolve()
         self.cache = self.root / "cache"
         self.ledger = self.root / "ledger"
+        self.selections = self.root / "selections"
         self._marker = self.root / "workspace.json"
         if self.root.exists() and not self.root.is_dir():
             raise DasegError(f"The workspace {self.root} is a file. Name a folder.")
