@@ -6,10 +6,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from daseg.api.values import Names, Place, frame
+from daseg.api.values import Place, frame
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from daseg.measures.base import Measure
 
 
 def evaluate(
@@ -20,7 +22,7 @@ def evaluate(
     threshold: float | None = None,
     protocol: str | None = None,
     test_split: bool = False,
-    measures: Names = (),
+    measures: str | Sequence[str | Measure] = (),
     set: Mapping[str, Any] | Sequence[str] = (),
     data: Place | None = None,
     workspace: Place | None = None,

@@ -12,9 +12,7 @@ from daseg.cli import options
 def evaluate(
     predictions: Annotated[
         Path | None,
-        Argument(
-            help="A folder of probability maps or masks, named as the images; or a subfolder that --save-predictions wrote."
-        ),
+        Argument(help="A folder of probability maps or masks, named as the images; or one cell's saved predictions."),
     ] = None,
     dataset: Annotated[str | None, Option(help="The set that was predicted. Saved predictions name their own.")] = None,
     observer: Annotated[str | None, Option(help="Score this observer's labels instead, such as 2nd.")] = None,
@@ -22,7 +20,7 @@ def evaluate(
     threshold: Annotated[
         float | None,
         Option(
-            help="For probability maps: the one fixed on the tool's own training set. Default: 0.5, or the saved cell's."
+            help="For probability maps: the one fixed on the tool's training set. Default: 0.5, or the saved cell's."
         ),
     ] = None,
     protocol: options.Protocol = None,

@@ -1,8 +1,6 @@
 """Score another tool's predictions, saved ones, or a second observer's labels, as if they were a model's."""
 
-import json
 import shlex
-from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
 from daseg.analysis.stale_measures import without_stale_measures
 from daseg.core.errors import DasegError, unknown_name
 from daseg.core.hashing import digest, make_key
+from daseg.core.labels import parse_label
 from daseg.core.overrides import parse_overrides, refuse_other_owners
 from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
@@ -30,9 +28,8 @@ from daseg.images.files import read_bytes
 from daseg.study.extras import Extras
 from daseg.study.inputs import files_of, set_input
 from daseg.study.jobs import TargetSet
-from daseg.study.measures import added_measures, lacking_measures, measure_inputs
+from daseg.study.measures import added_measures, lacking_measures, measure_inputs, measure_owners
 from daseg.study.predictions import Predictions, Saved, predictions_in, refuse_several_cells, saved_in
-from daseg.study.request import Names
 from daseg.study.score_target import TargetScorer
 from daseg.study.sets import Sets
 from daseg.tracking.tracker import Tracker
@@ -56,8 +53,8 @@ class ExternalEvaluation:
     protocol: str | None = None
     test_split: bool = False
     """Score only the set's test split, as for a model that was trained on the rest."""
-    measures: str | Sequence[str] = ()
-    settings: Any = ()
+    measures: object = ()
+    settings: object = ()
     """The measures' options, as `--set` gives them."""
 
     def __post_init__(self) -> None:
@@ -78,7 +75,6 @@ class ExternalEvaluation:
         self._sets = Sets(self.catalog, self.store.create().cache)
         self._found = self._sets.find(self.dataset)
         self._protocol = choose_protocol(self.protocol, self._found.dataset.task)
-        self._names, self._overrides = TypeAdapter(Names).validate_python(self.measures), parse_overrides(self.settings)
         self._measures = self._added_measures()
         self._inputs = measure_inputs(self._measures)
         self.target = self._target()
@@ -99,13 +95,14 @@ class ExternalEvaluation:
             self.catalog = Catalog(saved.data)
 
     def _added_measures(self) -> tuple[AddedMeasure, ...]:
-        refuse_other_owners(self._overrides, self._names)
-        measures = [*added_measures(self._names, self._overrides, self._protocol)]
-        for name, options in self._saved.measures if self._saved else ():
+        overrides, asked = parse_overrides(self.settings), measure_owners(self.measures)
+        refuse_other_owners(overrides, asked)
+        measures = [*added_measures(self.measures, overrides, self._protocol)]
+        for label in self._saved.measures if self._saved else ():
             # A file must not be able to import whatever it names.
-            if name in MEASURES.names():
-                measures += added_measures([name], {name: options}, self._protocol)
-            elif name not in self._names:
+            if (name := parse_label(label).name) in MEASURES.names():
+                measures += added_measures([label], {}, self._protocol)
+            elif name not in asked:
                 say(f"The cell also had the measure '{name}', which is not installed. --measures can name it.")
         return (*{measure.label: measure for measure in measures}.values(),)
 
@@ -205,10 +202,8 @@ class ExternalEvaluation:
         words = [str(self.folder)] if self.folder else ["--observer", str(self.observer)]
         words += ["--dataset", str(self.dataset), "--name", self._predictions.name]
         words += ["--threshold", str(self._predictions.threshold), "--protocol", self._protocol.name]
-        words += ["--test-split"] * self.test_split + ["--measures", ",".join(self._names)] * bool(self._names)
-        for owner, fields in self._overrides.items():
-            for field, value in fields.items():
-                words += ["--set", f"{owner}.{field}={value if isinstance(value, str) else json.dumps(value)}"]
+        measures = ",".join(measure.label for measure in self._measures)
+        words += ["--test-split"] * self.test_split + ["--measures", measures] * bool(measures)
         return shlex.join(["daseg", "evaluate", *words])
 
     def _make_known(self, cell: Cell) -> None:

@@ -61,7 +61,8 @@ class Extras:
             self._folder.close()
         if self._faults and error is None:
             faults = [f"{subject} failed: {describe(fault).rstrip('.')}." for subject, fault in self._faults.items()]
-            raise DasegError(" ".join([*faults, "The rest of the result is stored."])) from [*self._faults.values()][0]
+            first = next(iter(self._faults.values()))
+            raise DasegError(" ".join([*faults, "The rest of the result is stored."])) from first
 
     def take(self, sample: Sample, photo: Photo, image: Scored) -> None:
         """In any thread."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from daseg.core.errors import DasegError
+from daseg.core.labels import labels_of, parse_label
 from daseg.core.overrides import Overrides
 from daseg.core.registry import MEASURES
 from daseg.evaluation.protocols import SCORE_NAMES, Protocol
@@ -14,16 +15,17 @@ from daseg.workspace.records import AddedMeasure, Cell, Component, Study
 
 
 def added_measures(
-    names: Iterable[str], overrides: Overrides, protocol: Protocol, other_owners: Collection[str] = ()
+    names: object, overrides: Overrides, protocol: Protocol, other_owners: Collection[str] = ()
 ) -> tuple[AddedMeasure, ...]:
-    """Without those that the protocol reports already.
+    """From labels, such as `hd95(percentile=90)`, or objects. Without those that the protocol reports already.
 
     `other_owners` are the run's architectures, recipes and methods. A name that is also theirs, as `cldice` may be,
     leaves its `--set` to them.
     """
-    measures = []
-    for name in dict.fromkeys(names):
-        component = configure(MEASURES, name, {} if name in other_owners else overrides.get(name, {}))
+    measures = {}
+    for named in map(parse_label, labels_of(names, MEASURES)):
+        name, options = named if named.name in other_owners else named.with_overrides(overrides)
+        component = configure(MEASURES, name, options)
         if component.code and _is_taken(component.name):
             raise DasegError(
                 f"The measure '{name}' from {component.package} has the name of one of daseg's own scores or columns. "
@@ -31,15 +33,18 @@ def added_measures(
             )
         if component.label not in protocol.shown:
             kind = MEASURES.load(component.name)
-            measures.append(
-                AddedMeasure(
-                    **dict(component),
-                    higher_is_better=kind.higher_is_better,
-                    fraction=kind.fraction,
-                    input=code_id(MEASURES, component) if component.code else "",
-                )
+            measures[component.label] = AddedMeasure(
+                **dict(component),
+                higher_is_better=kind.higher_is_better,
+                fraction=kind.fraction,
+                input=code_id(MEASURES, component) if component.code else "",
             )
-    return tuple(measures)
+    return (*measures.values(),)
+
+
+def measure_owners(names: object) -> set[str]:
+    """What `--set` may call them."""
+    return {parse_label(label).name for label in labels_of(names, MEASURES)}
 
 
 def _is_taken(name: str) -> bool:

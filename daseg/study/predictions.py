@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -39,8 +39,8 @@ class Saved(BaseModel):
     threshold: float
     region: str
     """As the cell's study names it."""
-    measures: list[tuple[str, dict[str, Any]]]
-    """Each name, with the options that were set."""
+    measures: list[str]
+    """The labels of the cell's added ones."""
     notes: list[str]
     maps: dict[str, list[FileName]]
     """By image id: a file for each class."""

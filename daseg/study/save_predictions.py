@@ -158,7 +158,7 @@ class MapFolder:
             protocol=cell.study.protocol,
             threshold=cell.threshold,
             region=cell.study.region,
-            measures=[(each.name, {name: each.options[name] for name in each.changed}) for each in cell.measures],
+            measures=[measure.label for measure in cell.measures],
             notes=cell.notes if cell.images else [],
             maps={id: self._map_names(id) for id in ids},
             regions={id: self._regions[id][0] for id in ids if id in self._regions},
