@@ -11,6 +11,8 @@ class Kind(StrEnum):
     method = "method"
     architecture = "architecture"
     dataset = "dataset"
+    recipe = "recipe"
+    measure = "measure"
 
 
 def list_registered() -> None:
@@ -21,7 +23,7 @@ def list_registered() -> None:
 
 
 def new(
-    kind: Annotated[Kind, Argument(help="method, architecture or dataset.")],
+    kind: Annotated[Kind, Argument(help="method, architecture, dataset, recipe or measure.")],
     name: Annotated[str, Argument(help="Lower-case letters, digits and hyphens.")],
     output: Annotated[Path | None, Option("--output", "-o", help="The new folder. Default: daseg-NAME.")] = None,
 ) -> None:
@@ -33,10 +35,10 @@ def new(
 
 
 def check(name: Annotated[str, Argument(help="A registered name, or module:Class.")]) -> None:
-    """Test a method, architecture or data set against its contract, on phantoms."""
+    """Test a plugin against its contract, on phantoms. A failure names its file and line."""
     from daseg.testing import run_checks
 
     outcomes = dict(run_checks(name))
     for title, error in outcomes.items():
-        print(f"FAILED  {title}: {error}" if error else f"ok      {title}")
+        print(f"FAILED  {title}: {error}".replace("\n", "\n        ") if error else f"ok      {title}")
     raise Exit(int(any(outcomes.values())))

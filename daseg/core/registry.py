@@ -59,12 +59,16 @@ class Registry:
             raise unknown_name(self.kind, name, self.names())
         return _installed(self.group)[name][0]
 
+    def imported(self, name: str) -> Any:
+        """What the name stands for, or None if that has not been imported."""
+        return _in_memory(self.entry(name).target) or self._unimportable.get(name)
+
     def name_of(self, cls: type) -> str:
         """Its registered name, or `module:Class`. From then on, `load` finds it by that name."""
         if not issubclass(cls, self.base):
             raise DasegError(f"A {self.kind} must be a name or a daseg.{self.base.__name__}, not {cls.__name__}.")
         for name in self.names():
-            if _in_memory(self.entry(name).target) is cls:
+            if self.imported(name) is cls:
                 return name
         name = f"{cls.__module__}:{cls.__qualname__.replace('.<locals>', '')}"
         if (current := _in_memory(name)) is None:
@@ -79,8 +83,8 @@ class Registry:
         return _in_memory(target) is None or not hasattr(sys.modules[target.partition(":")[0]], "__file__")
 
     def _import(self, name: str) -> Any:
-        if name in self._unimportable and _in_memory(name) is None:
-            return self._unimportable[name]
+        if name in self._unimportable:
+            return self.imported(name)
         entry = self.entry(name)
         if ":" in name and os.getcwd() not in sys.path:
             sys.path.append(os.getcwd())

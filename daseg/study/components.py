@@ -1,16 +1,20 @@
-"""Between configured objects and their stored descriptions."""
+"""Between configured objects and their stored descriptions. Scoring alone needs no torch, so none is imported here."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from daseg.architectures.base import Architecture
 from daseg.core.errors import DasegError
 from daseg.core.options import Options
 from daseg.core.registry import ARCHITECTURES, METHODS, RECIPES, Registry
 from daseg.core.tasks import Task
-from daseg.methods.links import Link
-from daseg.training.recipes import Recipe, make_recipe
 from daseg.workspace.records import Component, Study
+
+if TYPE_CHECKING:
+    from daseg.architectures.base import Architecture
+    from daseg.methods.links import Link
+    from daseg.training.recipes import Recipe
 
 
 def describe_options(
@@ -32,6 +36,8 @@ def configure(
 
 def configure_recipe(name: str, task: Task, values: Mapping[str, Any], suited: Mapping[str, Any] | None) -> Component:
     """What is `suited` to the architecture shows in the label, as a change."""
+    from daseg.training.recipes import make_recipe
+
     recipe = make_recipe(name, task, values, suited)
     return describe_options(name, recipe, recipe.defaults_for(task), **_origin(RECIPES, name))
 
@@ -41,19 +47,21 @@ def _origin(registry: Registry, name: str) -> dict[str, str]:
     return {"package": entry.package, "version": entry.version, "code": registry.code_fingerprint(name, afresh=True)}
 
 
-def _instance(registry: Registry, component: Component) -> Any:
+def instance_of(registry: Registry, component: Component) -> Any:
     if registry.code_fingerprint(component.name) != component.code:
         raise DasegError(f"The code of '{component.name}' is not what this command was planned with. Run it again.")
     return registry.load(component.name).configure(component.name, component.options)
 
 
 def link_of(component: Component) -> Link:
-    return Link(component.name, _instance(METHODS, component))
+    from daseg.methods.links import Link
+
+    return Link(component.name, instance_of(METHODS, component))
 
 
 def architecture_of(study: Study) -> Architecture:
-    return _instance(ARCHITECTURES, study.architecture)
+    return instance_of(ARCHITECTURES, study.architecture)
 
 
 def recipe_in(study: Study) -> Recipe:
-    return _instance(RECIPES, study.recipe)
+    return instance_of(RECIPES, study.recipe)

@@ -9,12 +9,14 @@ from daseg.architectures.batch import Batch
 from daseg.core.device import keep_freed_memory, tuned
 from daseg.core.tasks import TASKS
 from daseg.inference.model import place
-from daseg.study.components import architecture_of, recipe_in
+from daseg.study.components import architecture_of, link_of, recipe_in
 from daseg.study.jobs import Job, ModelJob
 
 _PROBE_SIDE = 96
 _PREDICTED_PIXELS = 4 * 700**2 / 3
 """Four flips of a typical image, at a third of a training step's cost per pixel."""
+_ONLINE_PIXELS = 2 * 700**2
+"""What a method that adapts online adds for each image: a step on all of it, and a few more passes."""
 _OVERHEAD = 1.4
 """Augmentation, the optimiser and decoding."""
 
@@ -31,8 +33,11 @@ def _pixels(job: Job) -> float:
     if isinstance(job, ModelJob) and (job.parent is None or job.from_start):
         return 0 if job.weights else recipe.steps * recipe.step_pixels(job.sources[0].paper_size)
     steps = sum(method.options.get("steps", 0) for method in job.methods)
-    images = 0 if isinstance(job, ModelJob) else len(job.target.scored) * (1 + bool(steps))
-    return steps * count * side**2 + images * _PREDICTED_PIXELS
+    if isinstance(job, ModelJob):
+        return steps * count * side**2
+    online = any(link_of(method).method.is_online() for method in job.methods)
+    per_image = _PREDICTED_PIXELS * (1 + bool(steps)) + _ONLINE_PIXELS * online
+    return steps * count * side**2 + len(job.target.scored) * per_image
 
 
 def _seconds_per_pixel(job: Job, device: torch.device) -> float:

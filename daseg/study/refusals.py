@@ -26,9 +26,9 @@ def refuse_idle_options(
         )
     for chain in chains:
         links = [link_of(each) for each in chain]
-        for place, link in enumerate(links):
+        for place, (link, component) in enumerate(zip(links, chain, strict=True)):
             unread = link.method.unread_options(recipe, [earlier.method for earlier in links[:place]])
-            if idle := [each for each in unread if each in given.get(link.name, {})]:
+            if idle := [each for each in unread if each in (*given.get(link.name, {}), *component.changed)]:
                 raise DasegError(
                     f"{link.name}.{idle[0]} has no effect with these options and the recipe '{study.recipe.name}'. "
                     "See `daseg list`."

@@ -54,6 +54,19 @@ def test_both_eyes_of_a_child_are_one_subject(published):
     assert [record.subject for record in Catalog(published[0]).find("chase").records] == ["01", "01", "02", "02"]
 
 
+def test_a_photograph_that_ravir_publishes_twice_is_one_subject(published):
+    assert [record.subject for record in Catalog(published[0]).find("ravir").records] == ["11", "17", "11"]
+
+
+def test_the_label_of_orvs_that_is_a_column_short_is_left_out(cli, tmp_path):
+    phantom = next(iter(write_layouts(tmp_path, ["orvs"]).values()))
+    save(tmp_path / "ORVS/Train/Original/Images/2063.jpg", phantom.pixels)
+    save(tmp_path / "ORVS/Train/Original/Labels/2063.jpg", phantom.vessels[:, 1:])
+    records = [(record.id, record.split, bool(record.labels)) for record in Catalog(tmp_path).find("orvs").records]
+    assert records == [("train/2014", "train", True), ("train/2063", "train", False), ("test/2014", "test", True)]
+    assert "0 faults" in cli("data", "check", "orvs", "--data", tmp_path, "-o", tmp_path).out
+
+
 def test_either_observer_can_be_the_truth(published):
     found = Catalog(published[0]).find("stare:vk")
     assert Sample.of(found.records[0], found).label.name == "im0001.vk.ppm.gz"

@@ -8,6 +8,7 @@ import pytest
 
 from daseg.core import registry
 from daseg.workspace.store import Store
+from tests.support.commands import QUICK
 
 EXAMPLE = Path(__file__).parents[2] / "examples/daseg-lesions"
 
@@ -48,7 +49,13 @@ def register(site, package, name, code):
 
 
 def test_scaffolds_install_list_check_and_run(cli, run, site, tmp_path, phantom_folders):
-    kinds = {"method": "my-idea", "architecture": "my-net", "dataset": "my-set"}
+    kinds = {
+        "method": "my-idea",
+        "architecture": "my-net",
+        "dataset": "my-set",
+        "recipe": "my-plan",
+        "measure": "my-score",
+    }
     for kind, name in kinds.items():
         cli("new", kind, name, "-o", tmp_path / name)
     install(site, *(tmp_path / name for name in kinds.values()))
@@ -64,6 +71,19 @@ def test_scaffolds_install_list_check_and_run(cli, run, site, tmp_path, phantom_
         2,
     )
     assert "exists already" in cli.refusal("new", "method", "my-idea")
+    assert "exists already" in cli.refusal("new", "recipe", "my-net")
+    brief = [each.replace("fast.", "my-plan.") for each in QUICK]
+    words = ("--recipe", "my-plan", "--arch", "my-net", "--measures", "my-score", *brief, "--json")
+    cell = Store().cell(run(*words, quick=False).cell()["key"])
+    assert (cell.study.recipe.package, cell.study.recipe.version) == ("daseg-my-plan", "0.1.0")
+    assert 0 < cell.scores["my-score"] < cell.scores["dice"]
+
+
+def test_the_listing_says_when_a_method_acts(cli):
+    lines = cli("list").out.splitlines()
+    (tent,), (method, measure) = ([each for each in lines if each.startswith(f"  {n}: ")] for n in ("tent", "cldice"))
+    assert "Adapts online, continually." in tent
+    assert "Trains from the start." in method and "Trains" not in measure
 
 
 def test_the_example_installs_and_runs(cli, run, site):

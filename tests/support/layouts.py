@@ -84,6 +84,22 @@ LAYOUTS = {
     ],
     "dridb": _files(("0001", "0002"), image="DRiDB/images/OrigImg{}.bmp", label="DRiDB/labels/OrigImg{}_vessels.bmp"),
     "fives": _files(("train", "test"), image="FIVES/{}/Original/1_A.png", label="FIVES/{}/Ground truth/1_A.png"),
+    **{
+        camera.lower(): _files(
+            (1, 10),
+            image=f"HVDROPDB/HVDROPDB-BV/{camera}_Vessels_images/{{}}.png",
+            label=f"HVDROPDB/HVDROPDB-BV/{camera}_Vessels_masks/{{}}.png",
+        )
+        for camera in ("RetCam", "Neo")
+    },
+    "ravir": _files(
+        ("011", "017", "022"),
+        grey="RAVIR/train/training_images/IR_Case_{}.png",
+        two_greys="RAVIR/train/training_masks/IR_Case_{}.png",
+    ),
+    "orvs": _files(
+        ("Train", "Test"), image="ORVS/{}/Original/Images/2014.jpg", label="ORVS/{}/Original/Labels/2014.jpg"
+    ),
     "rossa": _angiograms("ROSSA", ("train_manual", "val", "test"), "image", "label"),
     **{
         f"rose1-{part.lower().replace('_', '-')}": _angiograms(f"ROSE/ROSE-1/{part}", ("train", "test"), "img", "gt")
@@ -115,6 +131,7 @@ def write_layouts(root, names=LAYOUTS):
             "image": phantom.pixels,
             "grey": 255 - phantom.pixels[..., 1],
             "label": phantom.vessels,
+            "two_greys": np.select([phantom.veins, phantom.arteries], [255, 128]).astype(np.uint8),
             "second": np.roll(phantom.vessels, 1, 0),
             "mask": phantom.fov,
             "av": np.dstack(

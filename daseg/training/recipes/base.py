@@ -65,7 +65,10 @@ class Recipe(Options):
 
     @abstractmethod
     def schedule(self, network: Network, images: int) -> Schedule:
-        """The steps, rates and optimiser of one of the network's stages, for a source of so many `images`."""
+        """The steps, rates and optimiser of one of the network's stages, for a source of so many `images`.
+
+        A network that has a `learning_rate` of its own trains at that, in place of `rate`.
+        """
 
     @abstractmethod
     def step_pixels(self, paper_size: int) -> int:

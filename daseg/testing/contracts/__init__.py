@@ -1,0 +1,1 @@
+"""The contract of each kind of plugin, as checks."""
