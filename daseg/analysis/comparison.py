@@ -1,177 +1,173 @@
-"""The methods × targets comparison of one study: means, gains, intervals and tests."""
+"""One table's comparison: its rows in order, with their figures for each measure."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from statistics import fmean
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-import numpy as np
-
-from daseg.analysis.statistics import half_interval, holm, subject_weights, two_sided_p, weighted_measure
-from daseg.analysis.trials import Grid, Trial, grids
-from daseg.core.errors import unknown_name
-from daseg.workspace.records import ORACLE, Cell
+from daseg.analysis.arrangement import arranged
+from daseg.analysis.estimates import Estimate, Estimator, MethodRow
+from daseg.analysis.grid import Grid
+from daseg.analysis.references import Reference, find_reference, refuse_unknown_reference
+from daseg.analysis.rows import setting_order
+from daseg.analysis.scales import added_scales, how_to_add, scale_of
+from daseg.analysis.statistics import holm
+from daseg.analysis.view import View
+from daseg.core.errors import DasegError, unknown_name
+from daseg.core.registry import MEASURES
+from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 ALPHA = 0.05
-
-
-@dataclass
-class Estimate:
-    value: float | None = None
-    interval: float | None = None
-    """Half the width of the 95% interval over seeds."""
-    seeds: int = 0
-    images: int = 0
-    gain: float | None = None
-    """Over source-only, with the same seeds and images."""
-    baseline: float | None = None
-    """What the gain is measured from: source-only's mean over those seeds."""
-    gain_low: float | None = None
-    gain_high: float | None = None
-    p: float | None = None
-    """Holm-corrected over the whole table."""
-    status: str = "ok"
-    notes: str = ""
-
-
-@dataclass
-class MethodRow:
-    method: str
-    by_target: dict[str, Estimate]
-    mean: Estimate
-    covered: int
-    """Targets in its mean."""
-    seconds: float
-    kind: str
-    """`method`, `oracle` or `external`."""
-
-    def gains(self, targets: list[str]) -> dict[str, float]:
-        return {
-            name: gain for name, each in self.by_target.items() if name in targets and (gain := each.gain) is not None
-        }
+_PLAIN = View()
 
 
 class Comparison:
-    def __init__(self, grid: Grid, store: Store | None = None, measure: str = "dice") -> None:
-        self.grid, self.store, self.measure = grid, store, measure
-        self.baseline = grid.study.baseline
-        self.images = {target: grid.shared_images(target) for target in grid.targets}
-        self.others = [target for target in grid.targets if target not in grid.own and self.images[target]]
-        self._resampled: dict[str, np.ndarray] = {}
-        self._weights: dict[str, np.ndarray | None] = {}
-        self.rows = sorted(map(self._row, grid.trials), key=self._rank)
-        tested = [each for row in self.rows for each in row.by_target.values() if each.p is not None]
+    def __init__(self, grid: Grid, store: Store | None = None, view: View = _PLAIN) -> None:
+        self.grid, self.store, self.view = grid, store, view
+        added = added_scales(cell for row in grid.trials for trial in grid.trials_of(row) for cell in trial.cells)
+        self.scales = [scale_of(name, added) for name in view.measures or ("dice",)]
+        """Of the measures that are shown in full, and tested."""
+        self.extras = [] if view.measures else [*added.values()]
+        """Of those that are shown by their means alone."""
+        self.measure, self.baseline = self.scales[0].name, grid.study.baseline
+        self.against = find_reference(grid, view.against) if view.against else None
+        self.references = (self.against or Reference(method=self.baseline)).pairs(grid)
+        """For each row that has gains: the row that they are measured from."""
+        self._wanted = self._columns_of_means()
+        self.figures: dict[str, dict[str, MethodRow]] = {}
+        """By measure, then by the name of a row."""
+        self.pooled: dict[str, dict[str, MethodRow]] = {}
+        """By measure, then by method: its means over the sources or architectures that are on the rows."""
+        for scale in (*self.scales, *self.extras):
+            self._estimate(Estimator(grid, scale.name, store, self.references, scale in self.scales))
+        self.rows = self._ranked()
+        """Of the first measure."""
+        estimates = [each for rows in self.figures.values() for row in rows.values() for each in row.by_target.values()]
+        tested = [each for each in estimates if each.p is not None]
         for each, p in zip(tested, holm([each.p or 0 for each in tested]), strict=True):
             each.p = p
         self.tests = len(tested)
 
-    def _rank(self, row: MethodRow) -> tuple[Any, ...]:
-        flawed = row.covered < len(self.others) or row.mean.status != "ok"
+    def _columns_of_means(self) -> dict[str, list[str]]:
+        """By group. Each source has other targets, while all architectures should have the same."""
+        grid, scored = self.grid, defaultdict(set)
+        for name, row in grid.rows.items():
+            for column in (each for each in grid.trials[name] if not grid.is_own(name, each)):
+                trials = grid.seeded(name, column).items()
+                if any(not trial.first.oracle and grid.shared_images(name, column, seed) for seed, trial in trials):
+                    scored[row.group if grid.axis == "sources" else ""].add(column)
+        return {
+            row.group: [each for each in grid.targets if each in scored[row.group if grid.axis == "sources" else ""]]
+            for row in grid.rows.values()
+        }
+
+    def others(self, row: str) -> list[str]:
+        """The columns of a row's mean."""
+        return self._wanted[self.grid.rows[row].group]
+
+    def _estimate(self, estimator: Estimator) -> None:
+        rows = self.figures[estimator.measure] = {n: estimator.row(n, self.others(n)) for n in self.grid.trials}
+        by_method = defaultdict(list)
+        for name, row in self.grid.rows.items():
+            by_method[row.method] += [rows[name]] if row.group else []
+        self.pooled[estimator.measure] = {name: estimator.pooled(name, each) for name, each in by_method.items() if each}
+
+    def _ranked(self) -> list[MethodRow]:
+        """Every group has its methods in one order. A sweep's oracle and settings follow its selected row."""
+        grid, rows = self.grid, self.figures[self.measure]
+        leaders = {name: sweep.row.name for name, sweep in grid.sweep_of.items()} | grid.swept
+
+        def place(name: str) -> tuple[Any, ...]:
+            row, leader = grid.rows[name], leaders.get(name, name)
+            leader = leader if leader in rows else name
+            options = [value for method in grid.sample(name).methods for value in method.options.values()]
+            return (
+                row.kind == "external" and grid.axis in ("sources", "architectures"),
+                row.group,
+                row.shots if grid.axis == "shots" else 0,
+                self._merit(leader),
+                (grid.sample(leader).chain, row.shots, leader if name in leaders else ""),
+                (name != leader, row.kind != "oracle"),
+                setting_order(options),
+            )
+
+        return [rows[name] for name in sorted(rows, key=place)]
+
+    def _merit(self, name: str) -> tuple[Any, ...]:
+        about = self.grid.rows[name]
+        if not self.grid.is_ranked(name):
+            return (1 + ("method", "external", "oracle").index(about.kind),)
+        row = self.pooled[self.measure][about.method] if about.group else self.figures[self.measure][name]
+        flawed = row.covered < row.wanted or row.mean.status != "ok"
         # By the gain, which a row with fewer seeds than the others does not owe to a lucky one.
-        merit = row.mean.value if row.mean.gain is None else row.mean.gain
-        worse = (1 if self.measure == "fdr" else -1) * (merit or 0)
-        return (
-            ("method", "external", "oracle").index(row.kind),
-            row.method != self.baseline,
-            flawed,
-            row.mean.gain is None,
-            0 if row.kind == "oracle" else worse,
-        )
+        gain = 0 if self.against and self.against.method == about.method else row.mean.gain
+        merit = (row.mean.value or 0) if gain is None else gain
+        return 0, about.label != self.baseline, flawed, gain is None, -self.scales[0].sign * merit
 
     @property
     def best(self) -> str | None:
-        """The top-ranked method other than source-only."""
-        return next((row.method for row in self.rows if row.kind == "method" and row.method != self.baseline), None)
-
-    def _values(self, method: str, target: str) -> dict[int, float]:
-        ids = None if method == ORACLE else self.images[target]
-        scores = {
-            seed: trial.score(self.measure, ids, self.store) for seed, trial in self.grid.at(method, target).items()
-        }
-        return {seed: value for seed, value in scores.items() if value is not None}
-
-    def _row(self, method: str) -> MethodRow:
-        grid, sample = self.grid, self.grid.sample(method)
-        kind = "oracle" if sample.oracle else "external" if sample.external else "method"
-        values = {target: self._values(method, target) for target in grid.targets if target in grid.trials[method]}
-        has_gains = method != self.baseline and kind != "oracle"
-        base = {target: self._values(self.baseline, target) if has_gains else {} for target in values}
-        if kind == "method":  # a score and its gain are of the same seeds
-            values = {t: {s: each for s, each in found.items() if s in base[t]} or found for t, found in values.items()}
-        by_target = {t: self._estimate(method, t, found, base[t], kind) for t, found in values.items()}
-        covered = [target for target in self.others if values.get(target)]
-        seeds = set.intersection(*(set(values[target]) for target in covered)) if covered else set()
-        means = [fmean(values[target][seed] for target in covered) for seed in seeds]
-        mean = Estimate(fmean(means) if means else None, half_interval(means), len(means))
-        if means and all(by_target[target].gain is not None for target in covered):
-            mean.baseline = fmean(fmean(base[t][seed] for _, seed in _pairs(seeds, base[t], kind)) for t in covered)
-            mean.gain = fmean(means) - mean.baseline
-        mean.status = "collapsed" if any(by_target[target].status == "collapsed" for target in covered) else "ok"
-        costs = [t.first.seconds.get("adapt", 0) + t.first.seconds.get("source", 0) for t in grid.trials_of(method)]
-        return MethodRow(method, by_target, mean, len(covered), fmean(costs), kind)
-
-    def _estimate(
-        self, method: str, target: str, values: dict[int, float], base: dict[int, float], kind: str
-    ) -> Estimate:
-        trials, ids = self.grid.at(method, target), self.images[target]
-        status = next(
-            (s for s in ("failed", "collapsed", "unscored") if any(t.status == s for t in trials.values())), "ok"
-        )
-        notes = "; ".join(dict.fromkeys(note for trial in trials.values() for note in trial.caveats))
-        if not values:
-            return Estimate(status=status, notes=notes)
-        images = len(next(iter(trials.values())).images) if kind == "oracle" else len(ids)
-        estimate = Estimate(
-            fmean(values.values()), half_interval([*values.values()]), len(values), images, status=status, notes=notes
-        )
-        if not (pairs := _pairs(values, base, kind)):
-            return estimate
-        estimate.baseline = fmean(base[seed] for _, seed in pairs)
-        estimate.gain = fmean(values.values()) - estimate.baseline
-        first = trials[pairs[0][0]]
-        if target not in self._weights:
-            self._weights[target] = subject_weights([first.images[each].subject for each in ids])
-        if first.from_counts(self.measure) and (weights := self._weights[target]) is not None:
-            baselines = self.grid.at(self.baseline, target)
-            draws = np.mean(
-                [self._draw(trials[m], ids, weights) - self._draw(baselines[s], ids, weights) for m, s in pairs], 0
-            )
-            estimate.gain_low, estimate.gain_high = np.nanpercentile(draws, [2.5, 97.5]).tolist()
-            estimate.p = two_sided_p(draws)
-        return estimate
-
-    def _draw(self, trial: Trial, ids: list[str], weights: np.ndarray) -> np.ndarray:
-        if trial.first.key in self._resampled:
-            return self._resampled[trial.first.key]
-        draws = weighted_measure(trial.counts(ids), weights, self.measure, trial.protocol.pooled)
-        if not trial.first.methods:
-            self._resampled[trial.first.key] = draws
-        return draws
+        """The top-ranked row other than source-only. Never an oracle, nor one setting among several."""
+        grid = self.grid
+        ranked = (row.method for row in self.rows if grid.is_ranked(row.method))
+        return next((name for name in ranked if grid.rows[name].label != self.baseline), None)
 
     def flat(self) -> list[dict[str, Any]]:
-        """The rows of a CSV or a data frame: one per method and target, with scores as fractions."""
-        study = self.grid.study
-        shared = {"arch": study.architecture.label, "source": study.source, "recipe": study.recipe.label}
-        shared |= {"protocol": study.protocol, "weights": study.weights, "measure": self.measure}
-        shared |= {"region": study.region, "precision": study.precision}
+        """The rows of a CSV or a data frame: one per measure, row and target, with scores as fractions."""
         return [
-            shared
-            | {"method": row.method, "kind": row.kind, "target": target, "own": target in self.grid.own}
-            | asdict(estimate)
-            | {"seconds": round(row.seconds, 1), "results_version": study.results_version}
+            self._record(scale.name, row.method, column, estimate)
+            for scale in self.scales
             for row in self.rows
-            for target, estimate in row.by_target.items()
+            for column, estimate in self.figures[scale.name][row.method].by_target.items()
         ]
 
+    def _record(self, measure: str, name: str, column: str, estimate: Estimate) -> dict[str, Any]:
+        grid, row = self.grid, self.grid.rows[name]
+        cells = [trial.first for trial in grid.at(name, column).values()]
+        study = grid.study if row.kind == "external" else cells[0].study
+        return {
+            "arch": study.architecture.label,
+            "source": study.source,
+            "recipe": study.recipe.label,
+            "protocol": study.protocol,
+            "weights": study.weights,
+            "measure": measure,
+            "region": study.region,
+            "precision": study.precision,
+            "method": row.method,
+            "kind": row.kind,
+            "target": cells[0].target,
+            "own": grid.is_own(name, column),
+            **asdict(estimate),
+            "seconds": round(self.figures[measure][name].seconds, 1),
+            "results_version": study.results_version,
+            "against": self.references.get(name, ""),
+            "ranked": grid.is_ranked(name),
+            "setting": grid.setting(name, column),
+            "rule": grid.sweep_of[name].rule if row.pick and row.kind == "method" else "",
+            "shots": row.shots,
+            "reserved": grid.study.reserved,
+            "held_out": study.held_out,
+            "recalibrated": any(cell.recalibrated for cell in cells),
+        }
 
-def _pairs(seeds: Iterable[int], base: dict[int, float], kind: str) -> list[tuple[int, int]]:
-    """A row's seeds with the baseline's. Another tool has no seeds of ours, so it meets each of the baseline's."""
-    return [(mine, seed) for mine in seeds for seed in base if kind == "external" or mine == seed]
 
-
-def comparisons(cells: Sequence[Cell], store: Store | None = None, measure: str = "dice") -> list[Comparison]:
+def comparisons(cells: Sequence[Cell], store: Store | None = None, view: View = _PLAIN) -> list[Comparison]:
+    """One for each table."""
     known = {name for cell in cells for name in cell.scores}
-    if known and measure not in known:
+    for measure in (each for each in view.measures if known and each not in known):
+        if measure.partition("(")[0] in MEASURES.names():
+            raise DasegError(f"These results lack the measure '{measure}'. {how_to_add(measure)}")
         raise unknown_name("measure", measure, known)
-    return [Comparison(grid, store, measure) for grid in grids(cells)]
+    grids = arranged(cells, view)
+    if view.against:
+        refuse_unknown_reference(grids, view.against)
+    return [Comparison(grid, store, view) for grid in grids]
+
+
+def flat_rows(studies: Sequence[Comparison], columns: Sequence[str] = ()) -> list[dict[str, Any]]:
+    """Of all the tables, with only these fields if any are named."""
+    rows = [row for study in studies for row in study.flat()]
+    for name in (each for each in columns if rows and each not in rows[0]):
+        raise unknown_name("column of a CSV or a data frame", name, rows[0])
+    return [{name: row[name] for name in columns} for row in rows] if columns else rows

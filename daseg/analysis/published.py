@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from daseg.analysis.trials import Trial, grids
+from daseg.analysis.arrangement import grids
+from daseg.analysis.trials import Trial
 from daseg.core.options import Options
 from daseg.core.tasks import TASKS
 from daseg.workspace.records import Cell
@@ -23,7 +24,7 @@ class Published(Options):
         study = cell.study
         ours = (study.architecture.name, study.source, cell.target, cell.method, study.protocol)
         theirs = (self.arch, self.source, self.target, self.method, self.protocol or TASKS[study.task].protocol)
-        return ours == theirs and not study.region
+        return ours == theirs and not (study.region or study.held_out or study.reserved)
 
 
 def published_for(trial: Trial, figures: Sequence[Published]) -> dict[str, float]:
@@ -40,5 +41,6 @@ def trials_for(figure: Published, cells: Sequence[Cell]) -> list[list[Trial]]:
         trials
         for grid in grids(cells)
         for method in grid.trials
-        if (trials := [*grid.at(method, figure.target).values()]) and figure.describes(trials[0].first)
+        if grid.rows[method].kind != "oracle"
+        and (trials := [*grid.at(method, figure.target).values()]) and figure.describes(trials[0].first)
     ]

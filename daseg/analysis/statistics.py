@@ -32,15 +32,26 @@ def weighted_measure(counts: np.ndarray, weights: np.ndarray, measure: str, pool
     if pooled:
         totals = (counts.reshape(len(counts), -1).T @ weights.T).reshape(-1, 4, len(weights))
         return getattr(Confusion(*totals.swapaxes(0, 1)), measure).mean(0)
-    values = getattr(Confusion(*counts.T), measure).mean(0)
+    return weighted_mean(getattr(Confusion(*counts.T), measure).mean(0), weights)
+
+
+def weighted_mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of the images' values that are defined, for each row of `weights`."""
+    defined = np.isfinite(values)
     with np.errstate(invalid="ignore"):
-        return weights @ np.nan_to_num(values) / (weights @ np.isfinite(values))
+        return weights @ np.where(defined, values, 0) / (weights @ defined)
 
 
-def subject_weights(subjects: Sequence[str]) -> np.ndarray | None:
-    """(resamples, images), drawing whole subjects. None if they are too few for a bootstrap to mean anything."""
-    names, owner = np.unique(subjects, return_inverse=True)
-    return _draws(len(names))[:, owner] if len(names) >= FEWEST_SUBJECTS else None
+def subject_weights(seeds: Sequence[tuple[str, ...]]) -> list[np.ndarray] | None:
+    """From the subjects of each seed's images, its (resamples, images). A resample draws the same subjects for all.
+
+    None if they are too few for a bootstrap to mean anything.
+    """
+    if min(len({*subjects}) for subjects in seeds) < FEWEST_SUBJECTS:
+        return None
+    names = np.unique(np.concatenate(seeds))
+    weights = {subjects: _draws(len(names))[:, np.searchsorted(names, subjects)] for subjects in {*seeds}}
+    return [weights[subjects] for subjects in seeds]
 
 
 def two_sided_p(differences: np.ndarray) -> float:

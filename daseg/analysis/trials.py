@@ -1,17 +1,18 @@
-"""Cells grouped into what may be compared: studies, and within each, method × target × seed."""
+"""One method's result on one target with one seed, scored on all its images or on some of them."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from daseg.analysis.statistics import weighted_measure
+from daseg.analysis.scales import measure_of
+from daseg.analysis.statistics import weighted_mean, weighted_measure
 from daseg.evaluation.protocols import PROTOCOLS, Protocol
+from daseg.measures.base import Measure
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
-from daseg.workspace.records import Cell, ScoredImage, Study
+from daseg.workspace.records import Cell, ScoredImage
 from daseg.workspace.store import HISTOGRAMS_FILE, Store
 
 
@@ -71,6 +72,8 @@ class Trial:
             return sum(each * count for each, count in known) / sum(count for _, count in known) if known else None
         if self.from_counts(measure):
             value = weighted_measure(self.counts(ids), np.ones((1, len(ids))), measure, self.protocol.pooled)[0]
+        elif added := self._added(measure):
+            value = added.reduce(self._summaries(measure, ids))
         elif store and measure == "auc" and not self.protocol.pooled:
             value = np.nanmean([histogram.auc() for histogram in self.histograms(store, ids)])
         elif store and measure in ("auc", "oracle_dice"):
@@ -80,72 +83,21 @@ class Trial:
             return None
         return float(value) if np.isfinite(value) else None
 
+    def resampled(self, measure: str, ids: Sequence[str], weights: np.ndarray) -> np.ndarray | None:
+        """Its score under each row of `weights`, which is (resamples, images). None where that would be slow."""
+        if self.from_counts(measure):
+            return weighted_measure(self.counts(ids), weights, measure, self.protocol.pooled)
+        if (added := self._added(measure)) and type(added).reduce is Measure.reduce:
+            return weighted_mean(self._summaries(measure, ids)[:, 0], weights)
+        return None
 
-@dataclass
-class Grid:
-    study: Study
-    trials: dict[str, dict[str, dict[int, Trial]]]
-    """By method, target and seed."""
-    own: set[str]
-    title: str
-    """The study's, with whatever else tells it from the studies beside it."""
+    def _added(self, measure: str) -> Measure | None:
+        held = [next((each for each in cell.measures if each.label == measure), None) for cell in self.cells]
+        return measure_of(held[0]) if held[0] and all(held) else None
 
-    @cached_property
-    def targets(self) -> list[str]:
-        """The source's own last."""
-        names = dict.fromkeys(target for by_target in self.trials.values() for target in by_target)
-        return sorted(names, key=lambda name: name in self.own)
-
-    def at(self, method: str, target: str) -> dict[int, Trial]:
-        return self.trials.get(method, {}).get(target, {})
-
-    def trials_of(self, method: str) -> list[Trial]:
-        return [trial for by_seed in self.trials[method].values() for trial in by_seed.values()]
-
-    def sample(self, method: str) -> Cell:
-        return self.trials_of(method)[0].first
-
-    def baseline(self, trial: Trial) -> Trial | None:
-        return self.at(self.study.baseline, trial.first.target).get(trial.first.seed)
-
-    def shared_images(self, target: str, with_oracle: bool = False) -> list[str]:
-        """The images that every compared row has scored."""
-        trials = [t for method in self.trials for t in self.at(method, target).values() if t.images]
-        sets = [set(trial.images) for trial in trials if with_oracle or not trial.first.oracle]
-        return sorted(set.intersection(*sets)) if sets else []
+    def _summaries(self, measure: str, ids: Iterable[str]) -> np.ndarray:
+        return np.array([self.images[each].summaries[measure] for each in ids], float)
 
 
-def grids(cells: Iterable[Cell]) -> list[Grid]:
-    """One grid per study, of current cells. Another tool's join every study that scores their target the same way."""
-    by_study = defaultdict(list)
-    cells = [*cells]
-    for cell in (each for each in cells if not each.external):
-        by_study[cell.study.identity].append(cell)
-    scoring = {identity: {_scoring(cell) for cell in group} for identity, group in by_study.items()}
-    for cell in (each for each in cells if each.external):
-        hosts = [identity for identity, ways in scoring.items() if _scoring(cell) in ways]
-        for identity in hosts or [cell.study.identity]:
-            by_study[identity].append(cell)
-    studies = [group[0].study for group in by_study.values()]
-    return [_grid(group, _title(group[0].study, studies)) for group in by_study.values()]
-
-
-def _scoring(cell: Cell) -> tuple[object, ...]:
-    return cell.target, cell.study.protocol, cell.study.region, cell.study.results_version
-
-
-def _title(study: Study, studies: Sequence[Study]) -> str:
-    def facets(each: Study) -> list[str]:
-        return [each.precision, f"source data {each.source_data[:8]}", f"code {each.architecture.code[:8]}"]
-
-    namesakes = zip(*(facets(each) for each in studies if each.title == study.title), strict=True)
-    telling = [ours for ours, theirs in zip(facets(study), namesakes, strict=True) if len({*theirs}) > 1]
-    return ", ".join([study.title, *telling])
-
-
-def _grid(cells: list[Cell], title: str) -> Grid:
-    trials: dict[str, dict[str, dict[int, Trial]]] = {}
-    for cell in sorted(cells, key=lambda cell: (bool(cell.methods), cell.seed, cell.fold)):
-        by_seed = trials.setdefault(cell.method_label, {}).setdefault(cell.target, {})
-        by_seed.setdefault(cell.seed, Trial([])).cells.append(cell)
-    return Grid(cells[0].study, trials, {cell.target for cell in cells if cell.own}, title)
+Trials = dict[str, dict[int, Trial]]
+"""By a table's column, then by seed."""

@@ -1,0 +1,46 @@
+"""What a table must know of a measure: which way is better, and whether it is a fraction."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from daseg.core.errors import DasegError
+from daseg.core.registry import MEASURES
+from daseg.measures.base import Measure
+from daseg.workspace.records import AddedMeasure, Cell
+
+
+class Scale(NamedTuple):
+    name: str
+    higher_is_better: bool = True
+    fraction: bool = True
+    """Whether tables show it in per cent."""
+
+    @property
+    def sign(self) -> int:
+        """Turns a score or a gain into one of which more is better."""
+        return 1 if self.higher_is_better else -1
+
+
+DICE = Scale("dice")
+
+
+def added_scales(cells: Iterable[Cell]) -> dict[str, Scale]:
+    """Of the measures that were added to any of the cells."""
+    added = {each.label: each for cell in cells for each in cell.measures}
+    return {label: Scale(label, each.higher_is_better, each.fraction) for label, each in added.items()}
+
+
+def scale_of(measure: str, added: dict[str, Scale]) -> Scale:
+    return added.get(measure) or Scale(measure, higher_is_better=measure != "fdr")
+
+
+def how_to_add(measure: str) -> str:
+    return f"Repeat the `daseg run` or `daseg evaluate` with `--measures '{measure}'`, which adapts nothing again."
+
+
+def measure_of(added: AddedMeasure) -> Measure | None:
+    """None if its plugin is gone. The stored figure still shows, but cannot be taken on other images."""
+    try:
+        return MEASURES.load(added.name).configure(added.name, added.options)
+    except DasegError:
+        return None
