@@ -4,7 +4,7 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, by_seed, mean_text, origin
-from daseg.analysis.comparison import Estimate
+from daseg.analysis.estimates import Estimate
 from daseg.reports.comparison_tables import score_text
 from daseg.reports.table import MISSING, Table, duration, measure_name, percent
 from daseg.study.papers import published_figures

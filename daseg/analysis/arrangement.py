@@ -96,16 +96,29 @@ def _set_name(spec: str) -> str:
 
 
 def _with_guests(sheets: list[_Sheet], externals: Sequence[Cell]) -> list[_Sheet]:
-    """Another tool's predictions join every table that scores their target in the same way."""
-    ways = [{_scoring(cell) for cells in sheet.members for cell in cells} for sheet in sheets] if externals else []
+    """Another tool's predictions join the tables that score their target in the same way.
+
+    If they cover all the images of some of these, they join those alone, and narrow no other.
+    """
+    scored = [_images_by_scoring(sheet) if externals else {} for sheet in sheets]
     alone: dict[str, _Sheet] = {}
     for cell in externals:
-        hosts = [sheet for sheet, scored in zip(sheets, ways, strict=True) if _scoring(cell) in scored]
+        way, ids = _scoring(cell), {image.id for image in cell.images}
+        alike = [(sheet, images[way]) for sheet, images in zip(sheets, scored, strict=True) if way in images]
+        covered = [sheet for sheet, theirs in alike if theirs <= ids]
+        hosts = covered or [sheet for sheet, theirs in alike if theirs & ids]
         for sheet in hosts:
             sheet.guests.append(cell)
         if not hosts:
             alone.setdefault(cell.study.identity, _Sheet(cell.study, "methods", "", [[]])).members[0].append(cell)
     return [*sheets, *alone.values()]
+
+
+def _images_by_scoring(sheet: _Sheet) -> dict[tuple[object, ...], set[str]]:
+    images = defaultdict(set)
+    for cell in (cell for cells in sheet.members for cell in cells):
+        images[_scoring(cell)].update(image.id for image in cell.images)
+    return images
 
 
 def _scoring(cell: Cell) -> tuple[object, ...]:
@@ -147,8 +160,6 @@ def _told_apart(studies: Sequence[Study], name: Callable[[Study], str]) -> list[
         return [
             study.precision,
             f"recipe {study.recipe.label}",
-            "held out" if study.held_out else "transductive",
-            f"{study.reserved} reserved for shots",
             f"source data {study.source_data[:8]}",
             f"code {study.architecture.code[:8]}",
         ]

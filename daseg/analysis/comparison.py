@@ -71,7 +71,9 @@ class Comparison:
         by_method = defaultdict(list)
         for name, row in self.grid.rows.items():
             by_method[row.method] += [rows[name]] if row.group else []
-        self.pooled[estimator.measure] = {name: estimator.pooled(name, each) for name, each in by_method.items() if each}
+        self.pooled[estimator.measure] = {
+            name: estimator.pooled(name, each) for name, each in by_method.items() if each
+        }
 
     def _ranked(self) -> list[MethodRow]:
         """Every group has its methods in one order. A sweep's oracle and settings follow its selected row."""

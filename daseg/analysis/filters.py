@@ -1,19 +1,21 @@
 """The current results that a command asks for, and their rows in a data frame."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from daseg.analysis.current import Results
 from daseg.analysis.rows import Row
-from daseg.analysis.view import Names, names_in
+from daseg.analysis.view import Listed, names_in
 from daseg.core.errors import DasegError, unknown_name
+from daseg.core.path_names import name_of_path
 from daseg.core.progress import say
 from daseg.workspace.records import Cell
 from daseg.workspace.store import Store
 
 
 def select(
-    store: Store, arch: Names = None, method: Names = None, source: Names = None, targets: Names = None
+    store: Store, arch: Listed = None, method: Listed = None, source: Listed = None, targets: Listed = None
 ) -> list[Cell]:
     results = Results.of(store)
     if not results.cells:
@@ -27,15 +29,15 @@ def select(
 
 
 def narrowed(
-    cells: list[Cell], arch: Names = None, method: Names = None, source: Names = None, targets: Names = None
+    cells: list[Cell], arch: Listed = None, method: Listed = None, source: Listed = None, targets: Listed = None
 ) -> list[Cell]:
     """Source-only always stays, since gains are measured from it. One source may be several sets, with commas."""
-    sources = (source,) if isinstance(source, str) else names_in(source)
+    sources = (source,) if any(cell.study.source == source for cell in cells) else names_in(source)
     filters: list[tuple[str, tuple[str, ...], Callable[[Cell], set[str]], Callable[[Cell], bool]]] = [
         ("architecture", names_in(arch), _architecture_names, lambda cell: cell.external),
-        ("source", sources, lambda cell: {cell.study.source}, lambda cell: cell.external),
+        ("source", _set_names(sources, cells), lambda cell: {cell.study.source}, lambda cell: cell.external),
         ("method", names_in(method), _method_names, lambda cell: not cell.methods),
-        ("target", names_in(targets), lambda cell: {cell.target}, lambda cell: False),
+        ("target", _set_names(names_in(targets), cells), lambda cell: {cell.target}, lambda cell: False),
     ]
     for kind, wanted, names, exempt in (each for each in filters if each[1]):
         if stray := set(wanted) - (present := {name for cell in cells for name in names(cell)}):
@@ -43,6 +45,12 @@ def narrowed(
         kept = ((cell, names(cell)) for cell in cells)
         cells = [_as_asked(cell, wanted) for cell, known in kept if exempt(cell) or not known.isdisjoint(wanted)]
     return cells
+
+
+def _set_names(given: Iterable[object], cells: list[Cell]) -> tuple[str, ...]:
+    """A set that was run by its path may be asked for by its path."""
+    known = {name for cell in cells for name in (cell.target, cell.study.source)}
+    return (*(name_of_path(Path(n)) if n not in known and Path(n).exists() else n for n in map(str, given)),)
 
 
 def _architecture_names(cell: Cell) -> set[str]:

@@ -42,5 +42,6 @@ def trials_for(figure: Published, cells: Sequence[Cell]) -> list[list[Trial]]:
         for grid in grids(cells)
         for method in grid.trials
         if grid.rows[method].kind != "oracle"
-        and (trials := [*grid.at(method, figure.target).values()]) and figure.describes(trials[0].first)
+        and (trials := [*grid.at(method, figure.target).values()])
+        and figure.describes(trials[0].first)
     ]

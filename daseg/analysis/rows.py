@@ -20,7 +20,12 @@ class Row:
 
     @classmethod
     def of(cls, cell: Cell, group: str = "") -> Self:
-        return cls(cell.method_label, group, cell.shots, kind="oracle" if cell.oracle else "external" if cell.external else "method")
+        return cls(
+            cell.method_label,
+            group,
+            cell.shots,
+            kind="oracle" if cell.oracle else "external" if cell.external else "method",
+        )
 
     @property
     def remarks(self) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from daseg.analysis.scales import measure_of
 from daseg.analysis.statistics import weighted_mean, weighted_measure
 from daseg.evaluation.protocols import PROTOCOLS, Protocol
-from daseg.measures.base import Measure
+from daseg.measures.base import Measure, figure_of
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
 from daseg.workspace.records import Cell, ScoredImage
@@ -73,7 +73,7 @@ class Trial:
         if self.from_counts(measure):
             value = weighted_measure(self.counts(ids), np.ones((1, len(ids))), measure, self.protocol.pooled)[0]
         elif added := self._added(measure):
-            value = added.reduce(self._summaries(measure, ids))
+            return figure_of(added, self._summaries(measure, ids))
         elif store and measure == "auc" and not self.protocol.pooled:
             value = np.nanmean([histogram.auc() for histogram in self.histograms(store, ids)])
         elif store and measure in ("auc", "oracle_dice"):
@@ -88,15 +88,15 @@ class Trial:
         if self.from_counts(measure):
             return weighted_measure(self.counts(ids), weights, measure, self.protocol.pooled)
         if (added := self._added(measure)) and type(added).reduce is Measure.reduce:
-            return weighted_mean(self._summaries(measure, ids)[:, 0], weights)
+            return weighted_mean(np.array(self._summaries(measure, ids), float)[:, 0], weights)
         return None
 
     def _added(self, measure: str) -> Measure | None:
         held = [next((each for each in cell.measures if each.label == measure), None) for cell in self.cells]
         return measure_of(held[0]) if held[0] and all(held) else None
 
-    def _summaries(self, measure: str, ids: Iterable[str]) -> np.ndarray:
-        return np.array([self.images[each].summaries[measure] for each in ids], float)
+    def _summaries(self, measure: str, ids: Iterable[str]) -> list[list[float | None]]:
+        return [self.images[each].summaries[measure] for each in ids]
 
 
 Trials = dict[str, dict[int, Trial]]

@@ -8,7 +8,7 @@ from daseg.core.errors import unknown_name
 from daseg.core.labels import split_outside_brackets
 
 AXES = ("methods", "architectures", "sources", "shots")
-Names = str | Sequence[str] | None
+Listed = str | Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,10 @@ class View:
     @classmethod
     def of(
         cls,
-        measure: Names = None,
+        measure: Listed = None,
         rows: str | None = None,
         against: str | None = None,
-        columns: Names = None,
+        columns: Listed = None,
         every_setting: bool = False,
     ) -> Self:
         """From what a user gave."""
@@ -37,7 +37,7 @@ class View:
         return cls(names_in(measure), rows, against, names_in(columns), every_setting)
 
 
-def names_in(given: Names) -> tuple[str, ...]:
+def names_in(given: Listed) -> tuple[str, ...]:
     """Of a comma list, or of a list."""
     names = split_outside_brackets(given) if isinstance(given, str) else given or ()
     return (*dict.fromkeys(filter(None, names)),)

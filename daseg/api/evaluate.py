@@ -32,7 +32,7 @@ def evaluate(
     A subfolder of saved predictions brings its own data set, threshold, protocol and measures. Otherwise the
     threshold is 0.5. `set` holds the options of `measures`.
     """
-    from daseg.analysis.selection import frame_rows
+    from daseg.analysis.filters import frame_rows
     from daseg.datasets.catalog import Catalog
     from daseg.study.external import ExternalEvaluation
     from daseg.workspace.store import Store

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 def load_results(workspace: Place | None = None, *, outdated: bool = False) -> pd.DataFrame:
     """A workspace's cells of today's code and data. With `outdated` the others instead, and what has `changed`."""
     from daseg.analysis.current import Results
-    from daseg.analysis.selection import frame_rows, select
+    from daseg.analysis.filters import frame_rows, select
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
@@ -28,7 +28,7 @@ def load_results(workspace: Place | None = None, *, outdated: bool = False) -> p
 def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFrame:
     """`daseg compare`: a row per method and target."""
     from daseg.analysis.comparison import comparisons
-    from daseg.analysis.selection import select
+    from daseg.analysis.filters import select
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
@@ -37,7 +37,7 @@ def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFra
 
 def report(workspace: Place | None = None, output: Place | None = None) -> Path:
     """`daseg report`: returns the page."""
-    from daseg.analysis.selection import select
+    from daseg.analysis.filters import select
     from daseg.reports.page import write_report
     from daseg.study.revisit import revisit
     from daseg.workspace.store import Store

@@ -31,7 +31,7 @@ def run(
     scheduler: str | None = None,
 ) -> pd.DataFrame:
     """`daseg run`: a row per cell. A cell that failed has `status` "failed", and its `error`."""
-    from daseg.analysis.selection import frame_rows
+    from daseg.analysis.filters import frame_rows
     from daseg.study.request import merged_request
     from daseg.study.runner import Runner
 

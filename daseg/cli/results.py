@@ -57,7 +57,7 @@ def compare(
 ) -> None:
     """Tabulate methods against targets, with intervals and tests."""
     from daseg.analysis.comparison import comparisons
-    from daseg.analysis.selection import select
+    from daseg.analysis.filters import select
     from daseg.core.files import write_atomically
     from daseg.reports.comparison_tables import tables_of
     from daseg.reports.table import as_csv
@@ -91,7 +91,7 @@ def report(
     targets: Only = None,
 ) -> None:
     """Write one self-contained HTML page, and its figures as PDF."""
-    from daseg.analysis.selection import select
+    from daseg.analysis.filters import select
     from daseg.reports.page import write_report
     from daseg.study.revisit import revisit
     from daseg.workspace.store import Store

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from daseg.analysis.trials import grids
+from daseg.analysis.arrangement import grids
 from daseg.core.device import choose_device, precision_of
 from daseg.core.errors import DasegError
 from daseg.core.parallel import in_threads

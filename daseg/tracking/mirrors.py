@@ -8,8 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote
 
+from daseg.analysis.arrangement import grids
 from daseg.analysis.current import Results
-from daseg.analysis.trials import Grid, grids
+from daseg.analysis.grid import Grid
 from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
 from daseg.core.progress import say, track

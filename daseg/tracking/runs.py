@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from daseg.analysis.trials import Grid
+from daseg.analysis.grid import Grid
 from daseg.core.hashing import make_key
 from daseg.workspace.records import Cell, JobRecord
 
