@@ -1,16 +1,20 @@
-"""Between configured objects and their stored descriptions."""
+"""Between configured objects and their stored descriptions. Scoring alone needs no torch, so none is imported here."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from daseg.architectures.base import Architecture
 from daseg.core.errors import DasegError
 from daseg.core.options import Options
-from daseg.core.registry import ARCHITECTURES, METHODS, Registry
-from daseg.core.tasks import TASKS
-from daseg.methods.links import Link
-from daseg.training.recipes import Recipe, make_recipe
+from daseg.core.registry import ARCHITECTURES, METHODS, RECIPES, Registry
+from daseg.core.tasks import Task
 from daseg.workspace.records import Component, Study
+
+if TYPE_CHECKING:
+    from daseg.architectures.base import Architecture
+    from daseg.methods.links import Link
+    from daseg.training.recipes import Recipe
 
 
 def describe_options(
@@ -26,24 +30,38 @@ def describe_options(
 def configure(
     registry: Registry, name: str, values: Mapping[str, Any], defaults: Mapping[str, Any] | None = None
 ) -> Component:
-    entry, options = registry.entry(name), registry.load(name).configure(name, {**(defaults or {}), **values})
-    code = registry.code_fingerprint(name, afresh=True)
-    return describe_options(name, options, defaults, package=entry.package, version=entry.version, code=code)
+    options = registry.load(name).configure(name, {**(defaults or {}), **values})
+    return describe_options(name, options, defaults, **_origin(registry, name))
 
 
-def _instance(registry: Registry, component: Component) -> Any:
+def configure_recipe(name: str, task: Task, values: Mapping[str, Any], suited: Mapping[str, Any] | None) -> Component:
+    """What is `suited` to the architecture shows in the label, as a change."""
+    from daseg.training.recipes import make_recipe
+
+    recipe = make_recipe(name, task, values, suited)
+    return describe_options(name, recipe, recipe.defaults_for(task), **_origin(RECIPES, name))
+
+
+def _origin(registry: Registry, name: str) -> dict[str, str]:
+    entry = registry.entry(name)
+    return {"package": entry.package, "version": entry.version, "code": registry.code_fingerprint(name, afresh=True)}
+
+
+def instance_of(registry: Registry, component: Component) -> Any:
     if registry.code_fingerprint(component.name) != component.code:
         raise DasegError(f"The code of '{component.name}' is not what this command was planned with. Run it again.")
     return registry.load(component.name).configure(component.name, component.options)
 
 
 def link_of(component: Component) -> Link:
-    return Link(component.name, _instance(METHODS, component))
+    from daseg.methods.links import Link
+
+    return Link(component.name, instance_of(METHODS, component))
 
 
 def architecture_of(study: Study) -> Architecture:
-    return _instance(ARCHITECTURES, study.architecture)
+    return instance_of(ARCHITECTURES, study.architecture)
 
 
 def recipe_in(study: Study) -> Recipe:
-    return make_recipe(study.recipe.name, TASKS[study.task], study.recipe.options)
+    return instance_of(RECIPES, study.recipe)
