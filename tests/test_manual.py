@@ -12,7 +12,8 @@ import daseg
 from benchmarks.links import broken_links
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.measures.confusion import Confusion
-from daseg.testing.miniature import apply_method, phantom_model
+from daseg.testing import run_checks
+from daseg.testing.miniature import apply_method, phantom_model, phantom_target, shortened
 from tests.support.commands import QUICK
 from tests.support.layouts import save, write_layouts
 from tests.support.manual import EXPORT_PAGE, PAGES, ROOT, python_blocks
@@ -47,14 +48,18 @@ def test_a_pages_examples_run(page, reader, monkeypatch):
     for block in python_blocks(page):
         exec(compile(block, page.name, "exec"), vars(script))
     made = vars(script).values()
-    methods = [each for each in made if isinstance(each, type) and daseg.Method in each.__mro__[1:]]
+    kinds = (daseg.Method, daseg.Recipe, daseg.Measure)
+    plugins = [each for each in made if isinstance(each, type) and each.__module__ == script.__name__]
     frames = [each for each in made if isinstance(each, pd.DataFrame)]
-    assert methods or frames
+    assert plugins or frames
     assert not any(frame.empty for frame in frames)
-    for method in methods:
-        model = phantom_model(steps=1)
-        before, after = model.network.state_dict(), apply_method("example", method(steps=2), model).network.state_dict()
-        assert any(not np.array_equal(before[name], after[name]) for name in before)
+    for plugin in plugins:
+        name = f"example:{plugin.__name__}"
+        assert issubclass(plugin, kinds) and not any(dict(run_checks(name)).values()), dict(run_checks(name))
+        if issubclass(plugin, daseg.Method):
+            model, photo = phantom_model(steps=3), phantom_target()[0]
+            adapted = apply_method(name, shortened(name), model)
+            assert not np.array_equal(daseg.Predictor(adapted)(photo), daseg.Predictor(model)(photo)), name
     if hasattr(script, "mask"):
         assert Confusion.of(script.mask, PHANTOM.vessels).dice > 0.6
 

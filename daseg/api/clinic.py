@@ -12,6 +12,8 @@ from daseg.clinic import DEFAULT_METHOD, DEFAULT_MODEL
 if TYPE_CHECKING:
     import pandas as pd
 
+    from daseg.core.labels import Joinable
+
 
 def predict(
     inputs: Place | Sequence[Place],
@@ -37,7 +39,7 @@ def adapt(
     output: Place,
     *,
     model: Place = DEFAULT_MODEL,
-    method: str = DEFAULT_METHOD,
+    method: str | Joinable = DEFAULT_METHOD,
     labels: Place | None = None,
     set: Mapping[str, Any] | None = None,
     seed: int = 0,

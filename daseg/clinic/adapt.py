@@ -17,6 +17,7 @@ from daseg.clinic.segment import Segmentation, for_folders, thumbnail, to_photo
 from daseg.core.device import choose_device, keep_freed_memory
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
+from daseg.core.labels import Named, labels_of, parse_chain
 from daseg.core.overrides import Overrides, parse_overrides, refuse_other_owners
 from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
@@ -71,7 +72,7 @@ def adapt_to_folder(
     inputs: Sequence[Place],
     output: Place,
     model_name: Place,
-    method: str,
+    method: object,
     labels: Place | None = None,
     overrides: Sequence[str] | Mapping[str, Any] = (),
     seed: int = 0,
@@ -115,16 +116,17 @@ def adapt_to_folder(
     return Adaptation(table, page, unreadable)
 
 
-def _chain(method: str, overrides: Overrides, model: Model, has_labels: bool) -> list[Link]:
-    names = [name.strip() for name in method.split("+")]
-    if has_labels and not any(METHODS.load(name).needs_labels for name in names):
-        names.append(_USES_LABELS)
-    refuse_other_owners(overrides, names)
-    classes = [(name, METHODS.load(name)) for name in names]
-    chain = [
-        Link(name, cls.configure(name, cls.defaults_for(model.network) | overrides.get(name, {})))
-        for name, cls in classes
-    ]
+def _chain(method: object, overrides: Overrides, model: Model, has_labels: bool) -> list[Link]:
+    if len(labels := labels_of(method)) != 1:
+        raise DasegError(f"Give one method, or one chain joined by +, not {len(labels)}.")
+    given = parse_chain(labels[0], model.settings.methods)
+    if has_labels and not any(METHODS.load(each.name).needs_labels for each in given):
+        given.append(Named(_USES_LABELS))
+    refuse_other_owners(overrides, [each.name for each in given])
+    chain = []
+    for name, options in (each.with_overrides(overrides) for each in given):
+        cls = METHODS.load(name)
+        chain.append(Link(name, cls.configure(name, {**cls.defaults_for(model.network), **options})))
     if fixed := [link.name for link in chain if isinstance(link.method, AutoFree) and not link.method.search]:
         raise DasegError(f"{fixed[0]}.search cannot be turned off here: `predict` searches each photograph's scale.")
     settings = model.settings

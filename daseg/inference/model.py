@@ -17,7 +17,7 @@ from daseg.architectures.base import Network
 from daseg.core.errors import DasegError, check_format, describe
 from daseg.core.files import write_atomically
 from daseg.core.options import Options
-from daseg.core.registry import ARCHITECTURES, METHODS, Registry
+from daseg.core.registry import ARCHITECTURES, METHODS
 from daseg.core.tasks import TASKS, Task
 from daseg.inference.edges import FURTHEST
 from daseg.inference.encoding import Encoding
@@ -56,7 +56,7 @@ class StoredMethod(Options):
     seed: int = 0
 
     def configured(self) -> Any:
-        return _registered(METHODS, self.name, self.options)
+        return METHODS.load_for_model(self.name).configure(self.name, self.options)
 
 
 class Settings(Options):
@@ -167,18 +167,9 @@ def read_settings(path: Path) -> Settings:
         raise DasegError(f"{path} is not a daseg model, or is damaged ({describe(error)}).") from error
 
 
-def _registered(registry: Registry, name: str, options: dict[str, Any]) -> Any:
-    # A file must not be able to import whatever it names.
-    if ":" in name and not registry.is_loaded(name):
-        raise DasegError(
-            f"This model needs the unpackaged {registry.kind} '{name}'. Import it first, name it in the command, "
-            "or install it as a plugin."
-        )
-    return registry.load(name).configure(name, options)
-
-
 def build_network(settings: Settings) -> Network:
-    architecture = _registered(ARCHITECTURES, settings.architecture, settings.architecture_options)
+    name = settings.architecture
+    architecture = ARCHITECTURES.load_for_model(name).configure(name, settings.architecture_options)
     network = architecture.build(TASKS[settings.task].classes)
     for method in settings.added:
         method.configured().add_modules(network)

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from daseg.architectures.base import Network
 from daseg.architectures.batch import Batch
+from daseg.core.labels import Joinable
 from daseg.core.options import Options
 from daseg.inference.model import Model, Prediction
 from daseg.methods.context import Context, gentle_rate
@@ -12,7 +13,7 @@ from daseg.training.loop import Phase
 from daseg.training.recipes import Recipe
 
 
-class Method(Options):
+class Method(Options, Joinable):
     """Fields are hyperparameters. Override any of the hooks; they run in the order given here.
 
     A hook receives its own copy of the model, and may train it in place.
