@@ -4,7 +4,6 @@ python -m benchmarks.accuracy leaderboard --workers 2
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -34,8 +33,7 @@ def record(name: str, command: str, cells: Sequence[Cell], store: Store, **more:
 
 def run_named(runner: Runner, request: Request) -> list[Cell]:
     """Only the targets that the request names: the source's own row would add a third to the time."""
-    plan = runner.plan(request)
-    return runner.run(replace(plan, cells=[job for job in plan.cells if job.target.name in request.targets]))
+    return runner.run(runner.plan(request.replace(own=False)))
 
 
 def main(name: str, workers: int = 1) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
+from daseg.analysis.stale_measures import without_stale_measures
 from daseg.core.hashing import make_key
 from daseg.core.stamps import digest_now
 from daseg.workspace.choices import mark_choices, stored_selections
@@ -25,11 +26,15 @@ class Results:
     """By a cell's key: what has changed since."""
     absent: set[str]
     """The inputs of current cells that are not on this machine."""
+    stale_measures: list[str]
+    """A remark on each measure whose figures are left out."""
 
     @classmethod
     def of(cls, store: Store) -> "Results":
-        cells, today = store.cells(), Today.of(store)
-        results = cls(cells, {cell.key: cause for cell in cells if (cause := _changed_input(cell, today))}, set())
+        stored, today = store.cells(), Today.of(store)
+        cells, stale_measures = without_stale_measures(stored, store, today)
+        outdated = {cell.key: cause for cell in cells if (cause := _changed_input(cell, today))}
+        results = cls(cells, outdated, set(), stale_measures)
         results._settle_rivals(today)
         mark_choices(results.current, stored_selections(store).values())
         results.absent = {today.absent[id] for cell in results.current for id in cell.inputs if id in today.absent}
@@ -50,7 +55,7 @@ class Results:
         ]
         if self.absent:
             remarks.append(f"Not found here, and taken to be as last run: {', '.join(sorted(self.absent))}.")
-        return remarks
+        return remarks + self.stale_measures
 
     def _settle_rivals(self, today: Today) -> None:
         """A table has one version of each thing, also where the ledger cannot vouch for any, as for version 1."""

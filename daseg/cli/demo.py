@@ -19,12 +19,14 @@ SETTINGS: dict[str, dict[str, float]] = {
     "fast": {"steps": 250, "patch": 64, "vessel_width": 3.2},
     "pseudolabel": {"steps": 50},
 }
+SWEEP = {"adabn": {"share": [0.0, 0.5, 1.0]}}
 
 
 def prepare_demo(store: Store) -> tuple[Runner, Plan]:
     catalog = Catalog(store.create().root, isolated=True)
     for seed, (name, camera) in enumerate(CAMERAS.items()):
         catalog.add(name, write_phantoms(store.root / "phantoms" / name, 16 if name == SOURCE else 6, camera, seed))
-    request = Request(method=("pseudolabel", "rescale+adabn"), source=(SOURCE,), targets=tuple(CAMERAS), set=SETTINGS)
+    methods = ("pseudolabel", "rescale+adabn")
+    request = Request(method=methods, source=(SOURCE,), targets=tuple(CAMERAS), set=SETTINGS, sweep=SWEEP)
     runner = Runner(catalog, store)
     return runner, runner.plan(request)

@@ -20,7 +20,7 @@ Scheduler = Annotated[str | None, Option(help="Run the jobs on the Dask cluster 
 Json = Annotated[bool, Option("--json", help="Print only a JSON list of cells, with scores as fractions.")]
 Set = Annotated[list[str] | None, Option("--set", help="name.field=value; repeat it for more. See `daseg list`.")]
 DryRun = Annotated[bool, Option("--dry-run", help="List the jobs, and which are cached, without running any.")]
-Recipe = Annotated[str | None, Option(help="fast (the default), paper or yan.")]
+Recipe = Annotated[str | None, Option(help="fast (the default), paper, yan, or a plugin's.")]
 Seeds = Annotated[str | None, Option(help="Comma list. Default: 0.")]
 Protocol = Annotated[str | None, Option(help="How to split, threshold and score. Default: the task's own.")]
 ModelName = Annotated[str, Option("--model", "--weights", help="A bundled model's name, or a file.")]

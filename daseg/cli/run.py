@@ -18,12 +18,18 @@ if TYPE_CHECKING:
     from daseg.workspace.records import Cell
     from daseg.workspace.store import Store
 
+_RULES = "referee (the default), agreement, confidence, entropy or source-validation"
+
 
 def run(
     arch: Annotated[str | None, Option(help="Comma list. Default: wnet.")] = None,
-    method: Annotated[str | None, Option(help="Comma list; chain methods with +. Default: source-only.")] = None,
-    source: Annotated[str | None, Option(help="Comma list, trained on together. Default: drive.")] = None,
-    targets: Annotated[str | None, Option(help="Comma list, or all (the default).")] = None,
+    method: Annotated[
+        str | None, Option(help="Comma list of names, or of a table's labels; chain them with +. Default: source-only.")
+    ] = None,
+    source: Annotated[
+        str | None, Option(help="Comma list of sets, folders or manifests, trained on together. Default: drive.")
+    ] = None,
+    targets: Annotated[str | None, Option(help="Comma list of the same, or all (the default).")] = None,
     seeds: options.Seeds = None,
     recipe: options.Recipe = None,
     protocol: options.Protocol = None,
@@ -31,6 +37,26 @@ def run(
     weights: Annotated[str | None, Option(help="Start from a bundled model, a daseg file or an lwnet .pth.")] = None,
     region: Annotated[Path | None, Option(help="A folder of masks, named as the images: score only there.")] = None,
     controls: Annotated[bool, Option("--controls", help="Add the control rows, as `daseg compare` does.")] = False,
+    sweep: Annotated[
+        list[str] | None,
+        Option(help="method.field=a,b,c; repeat it for a grid. One setting is selected for each target."),
+    ] = None,
+    select: Annotated[str | None, Option(help=f"How a sweep selects, without the target's labels: {_RULES}.")] = None,
+    held_out: Annotated[
+        bool, Option("--held-out", help="Adapt on each target's training split, and score its test split.")
+    ] = False,
+    shots: Annotated[
+        str | None,
+        Option(help="Labelled target images to grant, such as 3 or 0,1,3. Adds finetune if no method uses them."),
+    ] = None,
+    design: Annotated[
+        str | None, Option(help="matrix: every source to every target. leave-one-out: all sets but one to that one.")
+    ] = None,
+    no_own: Annotated[
+        bool, Option("--no-own", help="Skip the source's own test split, unless --targets names it.")
+    ] = False,
+    measures: Annotated[str | None, Option(help="Comma list of measures to add, also to finished cells.")] = None,
+    save_predictions: Annotated[Path | None, Option(help="Write each cell's maps under this folder.")] = None,
     config: Annotated[Path | None, Option(help="A TOML experiment file. Options given here override it.")] = None,
     data: options.Data = None,
     workspace: options.Workspace = None,
@@ -47,6 +73,8 @@ def run(
 
     given = _given(arch=arch, method=method, source=source, targets=targets, seeds=seeds, recipe=recipe)
     given |= _given(protocol=protocol, set=settings, weights=weights, region=region, controls=controls or None)
+    given |= _given(sweep=sweep, select=select, held_out=held_out or None, shots=shots, design=design)
+    given |= _given(own=False if no_own else None, measures=measures, save_predictions=save_predictions)
     experiment = ExperimentFile.read(config, given) if config else ExperimentFile(run=(merged_request(given),))
     runner = Runner.open(data, workspace, device, workers, scheduler)
     plans = [runner.plan(request) for request in experiment.run]

@@ -35,7 +35,8 @@ def status(workspace: options.Workspace = None) -> None:
 
     store = Store(workspace).require()
     state = status_of(store)
-    print(f"Workspace: {store.root}\ndone: {state.done['models']} source models, {state.done['cells']} cells")
+    done = f"{state.done['models']} source models, {state.done['cells']} cells"
+    print(f"Workspace: {store.root}\ndone: {done}" + f", {state.selections} selections" * bool(state.selections))
     for name in ("running", "interrupted", "failed", "damaged"):
         print("\n  ".join(map(str, [f"{name}: {len(getattr(state, name))}", *getattr(state, name)])))
     if state.failed:

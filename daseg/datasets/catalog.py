@@ -4,15 +4,17 @@ import json
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from daseg.core.errors import DasegError, check_format, unknown_name
 from daseg.core.files import write_atomically
+from daseg.core.path_names import name_of_path
 from daseg.core.places import home
 from daseg.core.registry import DATASETS
-from daseg.core.tasks import TASKS
+from daseg.core.tasks import TASKS, VESSELS, Task
 from daseg.datasets.base import Dataset
 from daseg.datasets.folder import list_folder, list_folders
 from daseg.datasets.layout import descend, folders_below, plain
@@ -55,6 +57,13 @@ class Found:
     root: Path
     records: list[Record]
     faults: list[str]
+    path: Path | None = None
+    """The folder or manifest, if it was asked for by that."""
+
+    @property
+    def spec(self) -> str:
+        """What finds it again, from any working folder."""
+        return str(self.path or self.name)
 
 
 class Catalog:
@@ -87,7 +96,14 @@ class Catalog:
             return OwnData(self.registered[name])
         raise unknown_name("data set", name, self.names())
 
-    def find(self, spec: str) -> Found:
+    def is_named(self, spec: str) -> bool:
+        """A set's name wins over a folder of that name, which `./name` reaches."""
+        return spec.partition(":")[0] in self.names()
+
+    def find(self, spec: str, task: Task = VESSELS) -> Found:
+        """By its name, or by the path of a folder or manifest of images for `task`."""
+        if not self.is_named(spec) and (os.path.exists(spec) or re.search(r"[/\\]|\.(csv|tsv|xlsx)$", spec)):
+            return _found_at(Path(os.path.expanduser(spec)).resolve(), task)
         name, _, observer = spec.partition(":")
         dataset = self.dataset(name)
         if observer and observer not in dataset.observers:
@@ -187,6 +203,29 @@ class Catalog:
             write_atomically(
                 self._file, json.dumps({"format": REGISTRATIONS_FORMAT, "sets": self.registered}, indent=1)
             )
+
+
+def _found_at(path: Path, task: Task) -> Found:
+    if not path.exists():
+        raise DasegError(f"{path} does not exist. Give a data set's name, a folder or a manifest.")
+    own = OwnData({"path": str(path), "task": task.name, "layout": "path"})
+    for dataset, root in [*_published_layouts(path, task), (own, path)]:
+        records, faults = dataset.list(root)
+        if records:
+            return Found(name_of_path(path), dataset, dataset.observers[0], root, records, [*faults], path)
+    raise DasegError(f"{path} holds no images that can be read as a data set.")
+
+
+def _published_layouts(folder: Path, task: Task) -> list[tuple[Dataset, Path]]:
+    """A known set's own folder may keep its labels among its images, and only its reader tells them apart."""
+    layouts = []
+    for name in DATASETS.names():
+        with suppress(DasegError):  # a broken plugin breaks only itself
+            dataset = DATASETS.load(name)()
+            fits = dataset.task == task and not dataset.companion and plain(folder.name) in map(plain, dataset.folders)
+            if fits and (root := layout_root(folder, dataset)):
+                layouts.append((dataset, root))
+    return layouts
 
 
 def layout_root(folder: Path, dataset: Dataset) -> Path | None:

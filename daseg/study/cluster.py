@@ -16,13 +16,13 @@ from daseg.core.device import choose_device
 from daseg.core.errors import DasegError, describe
 from daseg.core.places import LOOPBACK
 from daseg.core.progress import progress_hidden, say
-from daseg.core.registry import ARCHITECTURES, METHODS
+from daseg.core.registry import Registry
 from daseg.core.versions import daseg_version
 from daseg.study.execute import execute
-from daseg.study.jobs import Job, ModelJob
+from daseg.study.jobs import CellJob, Job, ModelJob, plugins_needed
 from daseg.study.local import inherited
 from daseg.study.plan import Plan
-from daseg.workspace.records import Origin
+from daseg.workspace.records import Component, Origin
 from daseg.workspace.store import Store
 
 _PATIENCE_SECONDS = 600
@@ -35,7 +35,8 @@ def run_on_cluster(
     """Each job as it ends, with its error if it failed."""
     threads = None if scheduler else max(1, torch.get_num_threads() // workers)
     with _client(workers, scheduler) as client, _held_lock(store) as held:
-        if scheduler:
+        # Even a worker on this machine may be unable to import an unpackaged plugin.
+        if scheduler or any(":" in component.name for _, component in plugins_needed(jobs)):
             check_workers(client, jobs, store, held)
         futures: dict[str, Future] = {}
         for job in jobs:
@@ -137,10 +138,8 @@ def check_workers(client: Client, jobs: Sequence[Job], store: Store, held: str) 
         for worker, found in versions.items()
         if found != daseg_version()
     }
-    architectures = {job.study.architecture.name: job.study.architecture.code for job in jobs}
-    methods = {method.name: method.code for job in jobs for method in job.methods}
     if able := [worker for worker in versions if worker not in faults]:
-        needs = (architectures, methods, _files_needed(jobs, store), store, held)
+        needs = (plugins_needed(jobs), _files_needed(jobs, store), store, held)
         answers = client.run(_what_is_lacking, *needs, workers=able, on_error="return")
         faults |= {worker: describe(a) if isinstance(a, Exception) else a for worker, a in answers.items() if a}
     if faults:
@@ -155,16 +154,16 @@ def _files_needed(jobs: Sequence[Job], store: Store) -> list[Path]:
     data = {
         path for job in jobs for sample in job.samples for path in (sample.image, sample.mask, sample.label) if path
     }
-    return sorted({store.root, *data, *(job.weights for job in jobs if isinstance(job, ModelJob) and job.weights)})
+    weights = {job.weights for job in jobs if isinstance(job, ModelJob) and job.weights}
+    outputs = {job.predictions for job in jobs if isinstance(job, CellJob) and job.predictions}
+    places = {next(filter(Path.exists, [folder, *folder.parents])) for folder in outputs}
+    return sorted({store.root, *data, *weights, *places})
 
 
-def _what_is_lacking(
-    architectures: dict[str, str], methods: dict[str, str], files: list[Path], store: Store, held: str
-) -> str:
-    for registry, wanted in ((ARCHITECTURES, architectures), (METHODS, methods)):
-        for name, code in wanted.items():
-            if registry.code_fingerprint(name) != code:
-                return f"its code for the {registry.kind} '{name}' differs"
+def _what_is_lacking(plugins: list[tuple[Registry, Component]], files: list[Path], store: Store, held: str) -> str:
+    for registry, component in plugins:
+        if registry.code_fingerprint(component.name) != component.code:
+            return f"its code for the {registry.kind} '{component.name}' differs"
     missing = [path for path in files if not path.exists()]
     return f"it cannot see {missing[0]}" if missing else _lock_fault(store, held)
 

@@ -1,5 +1,6 @@
 """Experiment files: requests in TOML, with the published figures to set beside them."""
 
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -10,7 +11,8 @@ from daseg.analysis.published import Published
 from daseg.core.errors import DasegError
 from daseg.core.files import read_text
 from daseg.core.options import Options
-from daseg.study.request import Request, merged_request
+from daseg.datasets.catalog import Catalog
+from daseg.study.request import Request, as_sets, merged_request
 
 _HINTS = {
     r"[^\S \t]": "It holds a no-break space, as text from a web page does: type its spaces again.",
@@ -66,17 +68,27 @@ def _runs(value: Any) -> list[Mapping[str, Any]]:
 
 
 def _lowered(values: Mapping[str, Any]) -> dict[str, Any]:
-    names = [key.lower() for key in values]
+    """`held-out` is as good as `held_out`."""
+    names = [key.lower().replace("-", "_") for key in values]
     if twice := [name for name in names if names.count(name) > 1]:
-        raise DasegError(f"'{twice[0]}' is given twice, in different cases.")
+        raise DasegError(f"'{twice[0]}' is given twice, in different spellings.")
     return dict(zip(names, values.values(), strict=True))
 
 
 def _beside(file: Path, values: Mapping[str, Any]) -> dict[str, Any]:
     """Paths in a file are relative to that file."""
+
+    def placed(text: Any, must_exist: bool = True) -> Any:
+        if not (isinstance(text, str) and text.strip()):
+            return text
+        path = file.absolute().parent / os.path.expanduser(text.replace("\\", "/"))
+        return str(path) if os.path.exists(path) or not must_exist else text
+
     values = _lowered(values)
-    for key in ("weights", "region"):
-        text = values.get(key)
-        if text and isinstance(text, str) and (path := file.parent / text.replace("\\", "/")).exists():
-            values[key] = str(path)
+    for key in values.keys() & {"weights", "region", "save_predictions"}:
+        values[key] = placed(values[key], must_exist=key != "save_predictions")
+    for key in values.keys() & {"source", "targets"}:
+        if isinstance(specs := as_sets(values[key]), list) and specs:
+            is_named = Catalog(file.parent).is_named
+            values[key] = [spec if spec == "all" or is_named(str(spec)) else placed(spec) for spec in specs]
     return values

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from daseg.core.hashing import make_key
-from daseg.core.registry import Registry
+from daseg.core.registry import MEASURES, Registry
 from daseg.datasets.loading import Sample
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.study.inputs import code_id, plugins_of
@@ -19,12 +19,19 @@ def fingerprint(samples: tuple[Sample, ...], labels: bool = True) -> str:
     return make_key([(s.id, s.subject, s.whole_frame, s.hashes if labels else s.hashes[:2]) for s in samples])
 
 
+def shots_id(name: str, granted: tuple[Sample, ...]) -> str:
+    """In the ledger."""
+    return make_key(name, fingerprint(granted))
+
+
 @dataclass(frozen=True)
 class SourceSet:
     name: str
     train: tuple[Sample, ...]
     val: tuple[Sample, ...]
     paper_size: int
+    spec: str = ""
+    """What finds the set again: its name, or its path."""
 
     @cached_property
     def fingerprint(self) -> str:
@@ -42,6 +49,10 @@ class TargetSet:
     notes: tuple[str, ...] = ()
     regions: tuple[Path, ...] = ()
     """For each scored image, a mask that scoring is confined to."""
+    spec: str = ""
+    """What finds the set again: its name, or its path."""
+    whole: "TargetSet | None" = None
+    """The set before one seed's shots were taken out of `scored`. It is the same data for every seed."""
 
     @cached_property
     def photos_fingerprint(self) -> str:
@@ -49,6 +60,8 @@ class TargetSet:
 
     @cached_property
     def fingerprint(self) -> str:
+        if self.whole:
+            return self.whole.fingerprint
         return make_key(self.photos_fingerprint, fingerprint(self.scored), self.centrelines)
 
     @cached_property
@@ -114,7 +127,7 @@ class ModelJob:
 
     @property
     def label(self) -> str:
-        name = "+".join([self.study.architecture.name, *(method.name for method in self.methods)])
+        name = "+".join([self.study.architecture.name, *(method.label for method in self.methods)])
         sets = ",".join(source.name for source in self.sources) or self.study.source
         toward = f" toward {self.target.name}" if self.target else ""
         return f"{'load' if self.weights and not self.parent else 'train'} {name} on {sets}{toward}{_repeat(self)}"
@@ -143,7 +156,10 @@ class CellJob:
     def key(self) -> str:
         methods: list[Any] = [method.identity for method in self.named_methods]
         target = self.target
-        return make_key(self.parent.key, self.study.identity, methods, target.name, target.fingerprint, target.own)
+        parts = [self.parent.key, self.study.identity, methods, target.name, target.fingerprint, target.own]
+        if self.study.reserved:
+            parts += [[sample.id for sample in target.scored], fingerprint(self.granted)]
+        return make_key(*parts)
 
     @property
     def plugins(self) -> list[tuple[Registry, Component]]:
@@ -155,15 +171,18 @@ class CellJob:
 
     @property
     def samples(self) -> list[Sample]:
-        return [*self.target.photos, *self.target.scored, *(self.parent.samples if self.methods else ())]
+        return [*self.target.photos, *self.target.scored, *self.granted, *(self.parent.samples if self.methods else ())]
 
     @property
     def label(self) -> str:
-        method = "+".join(each.name for each in self.named_methods) or BASELINE
-        return f"{self.study.architecture.name} {method} on {self.target.name}{_repeat(self.parent)}"
+        method = "+".join(each.label for each in self.named_methods) or BASELINE
+        shots = f", {len(self.granted)}-shot" * bool(self.granted)
+        sets = f"on {self.target.name} from {self.study.source}"
+        return f"{self.study.architecture.name} {method} {sets}{shots}{_repeat(self.parent)}"
 
     def cell(self, **outcome: Any) -> Cell:
         sets = [*(source.fingerprint for source in self.parent.sources), self.target.id]
+        sets += [shots_id(self.target.name, self.granted)] if self.granted else []
         return Cell(
             key=self.key,
             study=self.study,
@@ -201,6 +220,16 @@ def with_parents(jobs: Iterable[Job], unless: Callable[[Job], bool] = lambda job
     for job in jobs:
         visit(job)
     return ordered
+
+
+def plugins_needed(jobs: Iterable[Job]) -> list[tuple[Registry, Component]]:
+    """What a worker must have, each once."""
+    needed = {}
+    for job in jobs:
+        measures = job.measures if isinstance(job, CellJob) else ()
+        for registry, component in [*job.plugins, *((MEASURES, each) for each in measures if each.code)]:
+            needed[registry, component.name] = registry, component
+    return [*needed.values()]
 
 
 def _repeat(job: ModelJob) -> str:

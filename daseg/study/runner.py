@@ -7,17 +7,21 @@ from pathlib import Path
 import torch
 
 from daseg.analysis.arrangement import grids
+from daseg.analysis.stale_measures import without_stale_measures
 from daseg.core.device import choose_device, precision_of
 from daseg.core.errors import DasegError
 from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
 from daseg.datasets.catalog import Catalog
 from daseg.study.estimate import estimate_seconds
-from daseg.study.jobs import Job, with_parents
+from daseg.study.jobs import Job, plugins_needed, with_parents
 from daseg.study.local import run_here
-from daseg.study.plan import Plan, make_plan
+from daseg.study.plan import Plan
+from daseg.study.planner import make_plan
+from daseg.study.refusals import refuse_what_workers_cannot_import
 from daseg.study.request import Request, merged_request
-from daseg.study.reuse import is_reusable
+from daseg.study.reuse import is_reusable, jobs_to_run
+from daseg.study.select import select_settings
 from daseg.tracking.tracker import Tracker
 from daseg.workspace.ledger import note_inputs
 from daseg.workspace.records import Cell
@@ -82,15 +86,21 @@ class Runner:
         if not store.is_writable():
             if jobs:
                 raise DasegError(f"The workspace {store.root} is read-only, and {len(jobs)} job(s) are still to run.")
-            return _collect(plan, store, {})
+            return self._results(plan, {})
         note_inputs(store, plan.inputs)
         errors = self._carry_out(plan, jobs, tracker)
         # A source model that had to be trained anew may differ from the one that stored cells started from.
         if any(job.parent is None for job in jobs):
             rest = replace(plan, cells=[cell for cell in plan.cells if cell.key not in errors])
             errors |= self._carry_out(plan, _pending_jobs(rest, store), tracker)
+        cells = self._results(plan, errors)
         tracker.sync(job.key for job in with_parents(plan.cells))
-        return _collect(plan, store, errors)
+        return cells
+
+    def _results(self, plan: Plan, errors: dict[str, str]) -> list[Cell]:
+        cells, _ = without_stale_measures(_collect(plan, self.store, errors), self.store)
+        select_settings(plan, cells, self.store, self._device())
+        return cells
 
     def _carry_out(self, plan: Plan, jobs: Sequence[Job], tracker: Tracker) -> dict[str, str]:
         """Returns the error of each job that failed."""
@@ -99,6 +109,7 @@ class Runner:
         if jobs and (resources.workers > 1 or resources.scheduler):
             from daseg.study.cluster import run_on_cluster
 
+            refuse_what_workers_cannot_import(plugins_needed(jobs))
             ended = run_on_cluster(plan, jobs, store, resources.device, resources.workers, resources.scheduler)
         else:
             ended = run_here(plan, jobs, store, resources.device)
@@ -117,10 +128,13 @@ class Runner:
             origin = grid.sample(baseline).provenance
             assert origin is not None
             seeds = sorted({seed for by_seed in grid.trials[baseline].values() for seed in by_seed})
-            changes = {"targets": [*grid.trials[baseline]], "seeds": seeds, "controls": True}
+            origins = (trial.first.provenance for trial in grid.trials_of(baseline))
+            targets = [each.request["targets"][0] for each in origins if each]
+            changes = {"targets": targets, "seeds": seeds, "controls": True}
             catalog = self.catalog if self.catalog.data or not origin.data else Catalog(origin.data)
             runner = Runner(catalog, self.store, self.resources)
-            added += runner.run(runner.plan(merged_request(origin.request, changes)))
+            plan = runner.plan(merged_request(origin.request, changes))
+            added += runner.run(replace(plan, cells=[job for job in plan.cells if not job.granted]))
         return added
 
 
@@ -128,7 +142,7 @@ def _pending_jobs(plan: Plan, store: Store) -> list[Job]:
     # A cell that once took the whole process down goes last, so that it cannot block the others for ever.
     attempted = store.unfinished()
     cells = sorted(plan.cells, key=lambda job: job.key in attempted)
-    pending = with_parents(cells, unless=lambda job: is_reusable(job, store))
+    pending = jobs_to_run(cells, store)
     for job in pending:
         if store.folder(job.kind, job.key).exists() and not store.is_done(job.kind, job.key):
             say(f"The stored result of '{job.label}' is damaged, and will be made again.")

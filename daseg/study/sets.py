@@ -7,13 +7,13 @@ from pathlib import Path
 from daseg.core.errors import DasegError
 from daseg.core.progress import say
 from daseg.core.stamps import Stamp, stamp_of
-from daseg.core.tasks import Task
+from daseg.core.tasks import VESSELS, Task
 from daseg.datasets.catalog import Catalog, Found, MissingData, OwnData
 from daseg.datasets.folder import files_for
 from daseg.datasets.loading import Sample
 from daseg.datasets.records import Record, Split
 from daseg.study.inputs import files_of, set_input
-from daseg.study.jobs import SourceSet, TargetSet
+from daseg.study.jobs import SourceSet, TargetSet, shots_id
 from daseg.workspace.ledger import History
 
 
@@ -32,10 +32,12 @@ class Sets:
         self.inputs: dict[tuple[str, str], History] = {}
         """Each part that was handed out, by its set and its role."""
 
-    def find(self, spec: str) -> Found:
+    def find(self, spec: str, task: Task = VESSELS) -> Found:
+        """A folder or a manifest does not say what its labels mark, so it is taken to be for `task`."""
         if spec not in self._found:
-            self._found[spec] = self.catalog.find(spec)
-            for fault in self._found[spec].faults:
+            found = self.catalog.find(spec, task)
+            self._found[spec] = self._found.setdefault(found.spec, found)
+            for fault in found.faults:
                 say(f"{spec}: {fault}")
         return self._found[spec]
 
@@ -59,7 +61,7 @@ class Sets:
         found, wanted = {}, set()
         for spec in [each for asked in specs for each in (rest if asked == "all" else [asked])]:
             try:
-                target = self.find(spec)
+                target = self.find(spec, task)
             except MissingData as error:
                 if spec in specs:
                     raise
@@ -94,7 +96,7 @@ class Sets:
         train, val, _ = (self.samples(found, part, labelled=True) for part in self.split(found, scheme, fold))
         if not train:
             raise DasegError(f"'{found.name}' has no labelled training images, so it cannot be a source.")
-        source = SourceSet(found.name, train, val, found.dataset.paper_size)
+        source = SourceSet(found.name, train, val, found.dataset.paper_size, found.spec)
         self._note(found, f"source {scheme} {fold}", source.fingerprint, train + val)
         return source
 
@@ -103,6 +105,22 @@ class Sets:
         target = replace(self._target(found, split.test or split.val, scheme, not split.test), own=own)
         self._note(found, f"held out {scheme} {fold}", target.id, target.photos + target.scored)
         return target
+
+    def kept_apart(self, found: Found, scheme: str, fold: int = 0, own: bool = True) -> TargetSet:
+        """Scored on its test split, and adapted to the images of all the other subjects."""
+        test, samples = self.held_out(found, scheme, fold, own), self.samples(found, found.records)
+        subjects = {sample.subject for sample in test.photos + test.scored}
+        photos = tuple(replace(sample, label=None) for sample in samples if sample.subject not in subjects)
+        if not photos or (not own and not test.scored and any(sample.label for sample in samples)):
+            raise DasegError(
+                f"--held-out needs a training split and a labelled test split, and '{found.name}' lacks one."
+            )
+        target = replace(test, photos=photos if test.photos or not own else ())
+        self._note(found, f"kept apart {scheme} {fold}", target.id, target.photos + target.scored)
+        return target
+
+    def note_shots(self, found: Found, draw: str, granted: tuple[Sample, ...]) -> None:
+        self._note(found, f"shots {draw}", shots_id(found.name, granted), granted)
 
     def target(self, found: Found, scheme: str) -> TargetSet:
         target = self._target(found, found.dataset.as_target(found.records) or found.records, scheme)
@@ -116,10 +134,8 @@ class Sets:
         notes = (
             ("no labels",) if not scored else ("scored on its validation images: it has no test labels",) * validation
         )
-        photos = self.samples(found, records)
-        return TargetSet(
-            found.name, photos, scored, False, found.dataset.centreline_labels, notes, self._regions(scored)
-        )
+        photos, centrelines = self.samples(found, records), found.dataset.centreline_labels
+        return TargetSet(found.name, photos, scored, False, centrelines, notes, self._regions(scored), found.spec)
 
     def _regions(self, samples: Sequence[Sample]) -> tuple[Path, ...]:
         if self._region is None:

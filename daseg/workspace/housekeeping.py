@@ -6,6 +6,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
+from daseg.workspace.choices import stored_selections
 from daseg.workspace.store import Kind, Store
 
 _KINDS: tuple[Kind, ...] = ("models", "cells")
@@ -18,6 +19,7 @@ def disk_use(path: Path) -> int:
 @dataclass
 class Status:
     done: dict[Kind, int]
+    selections: int
     running: list[str]
     interrupted: list[str]
     failed: list[str]
@@ -31,6 +33,7 @@ def status_of(store: Store) -> Status:
     damaged = _damaged(store)
     return Status(
         done={kind: sum(store.folder(kind, key) not in damaged for key in store.keys(kind)) for kind in _KINDS},
+        selections=sum(each is not None for each in stored_selections(store).values()),
         running=[unfinished[key] for key in sorted(running)],
         interrupted=[label for key, label in unfinished.items() if key not in running and key not in failures],
         failed=[f"{each['job']}: {each['error']}" for key, each in failures.items() if key not in running],
@@ -42,7 +45,8 @@ def status_of(store: Store) -> Status:
 
 
 def _damaged(store: Store) -> list[Path]:
-    return [store.folder(kind, key) for kind in _KINDS for key in store.keys(kind) if not store.is_done(kind, key)]
+    jobs = [store.folder(kind, key) for kind in _KINDS for key in store.keys(kind) if not store.is_done(kind, key)]
+    return jobs + [path for path, selection in stored_selections(store).items() if selection is None]
 
 
 def removable(store: Store, source_models: bool = False) -> dict[str, list[Path]]:
@@ -52,7 +56,7 @@ def removable(store: Store, source_models: bool = False) -> dict[str, list[Path]
             path for path in (store.root / "partial").glob("*") if not store.is_running(path.name)
         ],
         "notes of failed jobs": [*(store.root / "failed").glob("*.json")],
-        "cached FOVs and image checks": [*store.cache.glob("*.npz")],
+        "cached FOVs, image checks and evidence for selection": [*store.cache.glob("*.npz")],
         "damaged results": _damaged(store),
         "source models": [store.folder("models", key) for key in store.keys("models")] if source_models else [],
     }

@@ -7,10 +7,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
+from daseg.core.labels import Named
 from daseg.core.versions import RESULTS_VERSION
 from daseg.measures.alarms import Alarms
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
 BASELINE = "source-only"
 ORACLE = "target-trained"
 EXTERNAL = "external"
@@ -35,8 +36,7 @@ class Component(BaseModel, frozen=True):
 
     @property
     def label(self) -> str:
-        changes = ", ".join(f"{name}={self.options[name]}" for name in self.changed)
-        return f"{self.name}({changes})" if changes else self.name
+        return Named(self.name, {name: self.options[name] for name in self.changed}).label
 
 
 class AddedMeasure(Component):
@@ -44,6 +44,10 @@ class AddedMeasure(Component):
 
     higher_is_better: bool = True
     fraction: bool = True
+    input: str = ""
+    """The id in the ledger of a plugin's code."""
+    reads: dict[str, str] = {}
+    """The digests of the files that a plugin read."""
 
 
 class Study(BaseModel, frozen=True):
@@ -83,6 +87,8 @@ class Study(BaseModel, frozen=True):
             f"protocol {self.protocol}",
         ]
         extras = [f"{name} {value}" for name, value in (("weights", self.weights), ("region", self.region)) if value]
+        extras += ["held-out"] * self.held_out
+        extras += [f"up to {self.reserved} shot{'s' * (self.reserved > 1)}"] * bool(self.reserved)
         return self.marked(", ".join(parts + extras))
 
     def marked(self, text: str, newest: int = RESULTS_VERSION) -> str:

@@ -26,6 +26,12 @@ Kind = Literal["models", "cells"]
 R = TypeVar("R", bound=JobRecord)
 
 
+def _write_record(folder: Path, record: JobRecord, files: dict[str, str]) -> None:
+    stored = record.model_dump(mode="json")
+    envelope = {"record": stored, "files": files, "checksum": make_key(stored, files)}
+    write_atomically(folder / _RECORD_FILE, json.dumps(envelope))
+
+
 class Store:
     """Nothing is created until something is written."""
 
@@ -45,7 +51,8 @@ class Store:
     def create(self) -> "Store":
         # `daseg clean` empties these, so they must never be someone else's. Looked for before the
         # marker, which another daseg starting at the same moment writes before it makes any of them.
-        taken = [name for name in ("cache", "partial", "failed", "models", "cells") if (self.root / name).exists()]
+        ours = ("cache", "partial", "failed", "models", "cells", "selections")
+        taken = [name for name in ours if (self.root / name).exists()]
         if not self._marker.exists():
             if taken:
                 raise DasegError(f"{self.root} is not a workspace, and has a '{taken[0]}' already. Name a new folder.")
@@ -138,9 +145,7 @@ class Store:
     def commit(self, kind: Kind, record: JobRecord, output: Path) -> None:
         """One rename makes the job done."""
         files = {path.name: digest(path.read_bytes()) for path in sorted(output.iterdir())}
-        stored = record.model_dump(mode="json")
-        envelope = {"record": stored, "files": files, "checksum": make_key(stored, files)}
-        write_atomically(output / _RECORD_FILE, json.dumps(envelope))
+        _write_record(output, record, files)
         final = self.folder(kind, record.key)
         final.parent.mkdir(exist_ok=True)
         if final.exists():
@@ -148,6 +153,14 @@ class Store:
         output.rename(final)
         self._failure_path(record.key).unlink(missing_ok=True)
         shutil.rmtree(self.scratch(record.key), ignore_errors=True)
+
+    def amend(self, kind: Kind, record: JobRecord) -> None:
+        """Replace a finished job's record in one rename. The caller holds the job's lock."""
+        envelope = self._envelope(kind, record.key)
+        if envelope is None:
+            raise DasegError(f"The stored result {record.key} is missing or damaged. Run its command again.")
+        _write_record(self.folder(kind, record.key), record, envelope["files"])
+        self._failure_path(record.key).unlink(missing_ok=True)
 
     def _failure_path(self, key: str) -> Path:
         return self.root / "failed" / f"{key}.json"

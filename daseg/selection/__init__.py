@@ -1,0 +1,1 @@
+"""Choosing among adapted models. It may not import `datasets` or `evaluation`, so no target label is in reach."""

@@ -1,0 +1,98 @@
+"""What a model makes of a sample of the target's photographs, and of the source's validation images."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from daseg.core.files import write_atomically
+from daseg.core.hashing import make_key
+from daseg.images.photo import Example, Lazy, Photo, spread
+from daseg.inference.decisions import decide, vessel_map
+from daseg.inference.model import Model
+from daseg.inference.predictor import Predictor, working_photo
+from daseg.measures.confusion import Confusion
+
+PHOTOGRAPHS = 6
+_PIXELS = 2**16
+"""Of each photograph's FOV. They are native pixels, so that models of any working scale can be compared."""
+
+Arrays = dict[str, np.ndarray]
+
+
+class Opinion(NamedTuple):
+    """Of the same pixels, for every model that meets one target."""
+
+    probabilities: np.ndarray
+    """Of any vessel."""
+    classes: np.ndarray
+    """By the model's own threshold. Background is 0."""
+
+
+@dataclass
+class Witness:
+    """A model, which is opened only when the cache lacks what is asked of it."""
+
+    model: Callable[[], Model]
+    photos: Callable[[], Lazy[Photo]]
+    validation: Lazy[Example]
+    """The source's."""
+    identity: str
+    """Of all three."""
+    cache: Path
+    may_write: bool = True
+
+    @cached_property
+    def opinion(self) -> Opinion:
+        found = self._remembered("opinion", lambda: _opinion(Predictor(self.model()), self.photos()))
+        return Opinion(found["probabilities"].astype(np.float32), found["classes"])
+
+    @cached_property
+    def source_dice(self) -> float:
+        return float(self._remembered("source", lambda: _validated(Predictor(self.model()), self.validation))["dice"])
+
+    def _remembered(self, question: str, answer: Callable[[], Arrays]) -> Arrays:
+        path = self.cache / f"{make_key(self.identity, question, PHOTOGRAPHS, _PIXELS)}.npz"
+        with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error), np.load(path) as stored:
+            return dict(stored)
+        arrays, buffer = answer(), io.BytesIO()
+        if self.may_write:
+            np.savez_compressed(buffer, allow_pickle=False, **arrays)
+            write_atomically(path, buffer.getvalue())
+        return arrays
+
+
+def _opinion(predictor: Predictor, photos: Lazy[Photo]) -> Arrays:
+    """A continual model meets every photograph, since the sample alone would not show how far it drifts."""
+    sample = spread(range(len(photos)), PHOTOGRAPHS)
+
+    def look(predict: Predictor, place: int) -> np.ndarray | None:
+        photo = photos[place]
+        if predict.stream and place not in sample:
+            predict.stream.adapted_to(working_photo(photo, predict.size_for(photo), predict.prediction))
+            return None
+        inside = np.flatnonzero(photo.fov)
+        pixels = np.random.default_rng(place).choice(inside, min(_PIXELS, len(inside)), replace=False)
+        maps = predict(photo)
+        return maps.reshape(len(maps), 1, -1)[..., np.sort(pixels)]
+
+    met = range(len(photos)) if predictor.stream and predictor.stream.continual else sample
+    maps = np.concatenate([each for each in predictor.map(look, met) if each is not None], -1)
+    return {"probabilities": vessel_map(maps)[0].astype(np.float16), "classes": decide(maps, predictor.threshold)[0]}
+
+
+def _validated(predictor: Predictor, examples: Lazy[Example]) -> Arrays:
+    def counts(predict: Predictor, load: Callable[[], Example]) -> Confusion:
+        example = load()
+        photo = example.photo
+        return Confusion.of(decide(predict(photo), predict.threshold)[photo.fov] > 0, example.vessels[photo.fov])
+
+    total = Confusion(*np.sum([*predictor.map(counts, examples.sample(PHOTOGRAPHS).loaders)], 0))
+    return {"dice": np.array(np.nan_to_num(total.dice))}
