@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.tables import adaptation, architectures, clinic, timings
+from benchmarks.tables import adaptation, architectures, clinic, selection, timings
 from daseg.reports.table import Table
 
 TABLES: dict[str, Callable[[], Table]] = {
@@ -28,6 +28,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "piece-times": timings.piece_times,
     "command-times": timings.command_times,
     "scale": timings.scale,
+    "selection": selection.rules,
     "ranking": clinic.ranking,
     "bundled-models": clinic.bundled_models,
 }

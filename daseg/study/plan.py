@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from daseg.core.labels import parse_label
 from daseg.study.chains import Sweep
 from daseg.study.jobs import CellJob, Job, ModelJob
+from daseg.study.measures import measure_owners
 from daseg.study.request import Request
 from daseg.workspace.ledger import History
 from daseg.workspace.records import BASELINE, Origin
@@ -39,8 +39,7 @@ class Plan:
         }
         if isinstance(job, CellJob):
             changes |= _of_cell(job, common)
-        measures = (parse_label(each).name for each in changes["measures"])
-        owners = {study.architecture.name, study.recipe.name, "recipe", *measures}
+        owners = {study.architecture.name, study.recipe.name, "recipe", *measure_owners(changes["measures"])}
         request = common.replace(**changes, set={owner: each for owner, each in common.set.items() if owner in owners})
         return Origin(
             command=request.command(self.data),

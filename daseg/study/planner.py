@@ -6,7 +6,6 @@ from typing import Any
 from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
 from daseg.core.hashing import make_key
-from daseg.core.labels import parse_label
 from daseg.core.overrides import refuse_other_owners
 from daseg.core.progress import say
 from daseg.core.registry import ARCHITECTURES, RECIPES
@@ -24,7 +23,7 @@ from daseg.study.chains import Chain, Chains, Sweep
 from daseg.study.components import architecture_of, configure, configure_recipe, link_of
 from daseg.study.designs import parts_of
 from daseg.study.inputs import code_input, file_input
-from daseg.study.measures import added_measures, measure_inputs
+from daseg.study.measures import added_measures, measure_inputs, measure_owners
 from daseg.study.plan import Plan
 from daseg.study.refusals import refuse_idle_options, refuse_unfit_side
 from daseg.study.request import Request
@@ -67,7 +66,7 @@ class _Planner:
         """Its inputs are without the data sets, which `sets` keeps."""
         request, studies = self.request, [self._study(name) for name in self._architectures()]
         owners = {"recipe", *(c.name for s in studies for c in (s.architecture, s.recipe)), *self.chains.names}
-        refuse_other_owners(request.set, owners | {parse_label(each).name for each in request.measures})
+        refuse_other_owners(request.set, owners | measure_owners(request.measures))
         measures = added_measures(request.measures, request.set, self.protocol, owners)
         targets, wanted = self.sets.targets(request.targets, [source.name for source in self.sources], self.task)
         jobs = CellJobs(request, self.sets, self.sources, targets, self.protocol.splits, self.weights, measures)

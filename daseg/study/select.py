@@ -66,17 +66,26 @@ def select_settings(plan: Plan, cells: Sequence[Cell], store: Store, device: tor
 def _selection(contest: Contest, label: str, cells: Mapping[str, Cell], judge: "Judge") -> Selection:
     """Of a cell it reads only whether it failed and what its alarms say, and never a score."""
     outcomes = [[cells[job.key] for job in jobs] for jobs in contest.settings]
-    sound = [
-        place for place, each in enumerate(outcomes) if not any(cell.status in ("failed", "collapsed") for cell in each)
-    ]
-    merits = judge.merits(RULES[contest.sweep.rule], sound)
-    best = max(merits, key=lambda place: merits[place] or 0, default=None)
+    merits = judge.merits(RULES[contest.sweep.rule], sound_settings(outcomes))
+    best = best_of(merits)
     settings = [
         Setting(label=each[0].method_label, values=values, merit=merits.get(place), selected=place == best)
         for place, (each, values) in enumerate(zip(outcomes, contest.sweep.values, strict=True))
     ]
     finished = [cell.key for each in outcomes for cell in each if not cell.error]
     return Selection(sweep=label, rule=contest.sweep.rule, settings=settings, cells=finished)
+
+
+def sound_settings(outcomes: Sequence[Sequence[Cell]]) -> list[int]:
+    """The places of those that neither failed nor collapsed, with any seed."""
+    return [
+        place for place, cells in enumerate(outcomes) if not {cell.status for cell in cells} & {"failed", "collapsed"}
+    ]
+
+
+def best_of(merits: Mapping[int, float | None]) -> int | None:
+    """Of equals, the first."""
+    return max(merits, key=lambda place: merits[place] or 0, default=None)
 
 
 class Judge:

@@ -75,7 +75,7 @@ def test_a_pretrained_network_adapts_at_the_rate_that_is_given(small_sets, model
     peaks = []
     monkeypatch.setattr(daseg.Context, "run", lambda self, model, phase: peaks.append(phase.schedule.rate(20)) or model)
     model.network.learning_rate = 1e-3
-    for link in (link_of(planned), Link("tent", Tent(**given))):
+    for link in (link_of(planned), Link("tent", Tent(steps=1, **given))):
         chain.adapt([link], model, 0, None, phantom_target())
     assert peaks == pytest.approx([peak, peak])
 

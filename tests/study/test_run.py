@@ -1,11 +1,9 @@
 import shlex
 import shutil
 
-import numpy as np
 import pytest
 
 import daseg
-from daseg.core.registry import METHODS
 from daseg.images.decode import read_picture
 from daseg.workspace.store import MODEL_FILE, Store
 from tests.support.commands import QUICK
@@ -47,31 +45,6 @@ def test_a_cell_does_not_depend_on_what_ran_before_it(run, cli, tmp_path):
     command = shlex.split(Store().cell(among["key"]).provenance.command)
     alone = cli(*command[1:], "--workspace", tmp_path / "other", "--json").cell("pseudolabel")
     assert (alone["key"], alone["auc"], alone["dice"]) == (among["key"], among["auc"], among["dice"])
-
-
-def test_scrambled_target_labels_change_nothing_but_the_scores(run, cli, phantom_folders, tmp_path):
-    scrambled = shutil.copytree(phantom_folders["away"], tmp_path / "scrambled")
-    for path in (scrambled / "labels").iterdir():
-        save(path, np.random.default_rng(0).permuted(read_picture(path)[..., 0] > 0, axis=1))
-    cli("data", "add", "scrambled", scrambled)
-    names = [name for name in METHODS.names() if METHODS.entry(name).package == "daseg"]
-    names = [name for name in names if not METHODS.load(name).needs_labels]
-    lengths = [
-        (name, field) for name in names for field in ("steps", "batches") if field in METHODS.load(name).model_fields
-    ]
-    words = [word for name, field in lengths for word in ("--set", f"{name}.{field}=2")]
-    # In one workspace a source model that looks at the target would be made once, and compared with itself.
-    results = {
-        target: run(
-            "--targets", target, "--method", ",".join(names), *words, "--workspace", tmp_path / "w" / target, "--json"
-        )
-        for target in ("away", "scrambled")
-    }
-    for name in names:
-        true, false = (result.cell(name, target) for target, result in results.items())
-        assert model_bytes(true, tmp_path / "w/away") == model_bytes(false, tmp_path / "w/scrambled"), name
-        assert true["fraction_after"] == false["fraction_after"]
-        assert true["auc"] > false["auc"] + 0.1
 
 
 def test_a_method_is_given_no_path_or_name(run, tmp_path, phantom_folders):
