@@ -6,11 +6,12 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from daseg.core.tasks import ARTERY, VEIN
+from daseg.core.tasks import ARTERY, UNCERTAIN, VEIN
 from daseg.images.labels import any_vessel
 
 HIT, FALSE, MISSED, SWAPPED = (255, 255, 255), (230, 159, 0), (86, 180, 233), (204, 121, 167)
 """White, and Okabe and Ito's orange, sky blue and purple."""
+_RED, _BLUE = (230, 70, 20), (0, 130, 255)
 
 
 def class_colours(classes: np.ndarray, multiclass: bool) -> np.ndarray:
@@ -20,6 +21,15 @@ def class_colours(classes: np.ndarray, multiclass: bool) -> np.ndarray:
     palette = np.zeros((4, 3), np.uint8)
     palette[ARTERY, 0] = palette[VEIN, 2] = 255
     return palette[classes]
+
+
+def label_colours(labels: np.ndarray, fov: np.ndarray) -> np.ndarray:
+    """RGB from (classes, H, W): white vessels on black; or red arteries and blue veins, with the uncertain white."""
+    picture = np.zeros((*fov.shape, 3), np.uint8)
+    colours = {0: HIT} if len(labels) == 1 else {UNCERTAIN: HIT, ARTERY: _RED, VEIN: _BLUE}
+    for channel, colour in colours.items():
+        picture[labels[channel] & fov] = colour
+    return picture
 
 
 def prediction_overlay(pixels: np.ndarray, classes: np.ndarray) -> np.ndarray:
