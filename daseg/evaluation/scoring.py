@@ -8,10 +8,11 @@ import numpy as np
 from skimage.morphology import skeletonize
 
 from daseg.core.tasks import ARTERY, UNCERTAIN, VEIN
-from daseg.evaluation.protocols import Protocol
+from daseg.evaluation.protocols import CONFUSION_MEASURES, Protocol
 from daseg.images.labels import any_vessel
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
+from daseg.measures.base import Scored
 from daseg.measures.confusion import Confusion
 from daseg.measures.histogram import Histogram
 from daseg.measures.multiclass import confusion_matrix, multiclass_mcc, one_against_rest, weighted_f1
@@ -19,8 +20,6 @@ from daseg.measures.shape import cal, cl_dice, thin_confusion, tolerant_truth
 
 Scores = dict[str, float | None]
 """None where a measure is undefined, such as AUC with no vessel in the labels."""
-
-_CONFUSION_MEASURES = ("dice", "mcc", "sensitivity", "specificity", "accuracy", "gmean", "kappa", "fdr")
 
 
 @dataclass
@@ -46,6 +45,12 @@ class Truth:
     def scored(self) -> np.ndarray:
         """The pixels that count, over the photo's box."""
         return self.photo.fov if self.region is None else self.photo.fov & self.region[self.photo.box]
+
+
+def as_scored(maps: np.ndarray, truth: Truth, threshold: float) -> Scored:
+    """What an added measure is shown. `threshold` is the one that the protocol used for this image."""
+    labels, fov = truth.labels[:, *truth.photo.box], truth.scored
+    return Scored(maps, (decide(maps, threshold) > 0) & fov, any_vessel(labels) & fov, labels, fov)
 
 
 def summarise(maps: np.ndarray, truth: Truth, threshold: float, protocol: Protocol) -> Summary:
@@ -114,7 +119,7 @@ class Tally:
             scores |= {"dice": (artery + vein) / 2, "artery_dice": artery, "vein_dice": vein}
         else:
             confusion = Confusion(*(counts.sum(0) if self.protocol.pooled else counts[:, 0]).T)
-            scores |= {name: defined_mean(getattr(confusion, name)) for name in _CONFUSION_MEASURES}
+            scores |= {name: defined_mean(getattr(confusion, name)) for name in CONFUSION_MEASURES}
             if self.protocol.pooled:
                 scores["oracle_dice"] = self.pooled.at(self.pooled.best_threshold()).dice
         return {name: float(value) if math.isfinite(value) else None for name, value in scores.items()}
