@@ -1,51 +1,98 @@
-"""The report's examples: a few images of each target, from its best to its worst."""
+"""The report's examples: which images of a target are shown, and under which rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from daseg.analysis.comparison import Comparison
+from daseg.analysis.grid import ARROW
 from daseg.analysis.trials import Trial
 from daseg.evaluation.diagnosis import Diagnosis
-from daseg.images.overlay import jpeg
-from daseg.images.photo import spread
-from daseg.measures.confusion import Confusion
-from daseg.reports.html import embedded
+from daseg.reports.figures.chart import Chart
+from daseg.reports.figures.examples import example_figure
+from daseg.reports.figures.image_gains import image_dice
 from daseg.reports.table import percent
-from daseg.workspace.records import ScoredImage
 from daseg.workspace.store import Store
 
-RANKS_SAMPLED = 4
+_MOST_CURVES = 7
+_TOLERANCE = 0.01
+"""The share by which an image's marked pixels may differ from those that were scored, as on another device."""
 
-Revisit = Callable[[Mapping[str, Trial], str, Store], Mapping[str, Diagnosis]]
-"""Diagnoses one image under each method's trial. The caller supplies it, since rendering runs no model."""
+Revisit = Callable[[Mapping[str, Trial], Sequence[str], Store], Mapping[str, Diagnosis]]
+"""Diagnoses images under each method's trial. The caller supplies it, since rendering runs no model."""
 
 
-class Picture(NamedTuple):
+class Scene(NamedTuple):
+    """One source model on one target, with the first seed."""
+
     title: str
-    source: str
-    caption: str
+    trials: dict[str, Trial]
+    """By method, in the table's order. Oracles are left out."""
+    ids: list[str]
+    """The images that all rows scored."""
+    shown: list[str]
+    """The baseline, then the top-ranked method if there is one. Empty without a baseline."""
 
 
-def _image_dice(image: ScoredImage) -> float:
-    return float(np.nan_to_num(Confusion(*np.array(image.confusions).T).dice).mean())
+class Gallery(NamedTuple):
+    examples: list[Chart]
+    by_width: dict[str, np.ndarray]
 
 
-def gallery(trials: Mapping[str, Trial], store: Store, revisit: Revisit) -> tuple[list[Picture], dict[str, np.ndarray]]:
-    """Error maps of the first trial's best and worst image; and recall by width, on images from worst to best.
+def scenes(comparison: Comparison) -> Iterator[Scene]:
+    grid = comparison.grid
+    rows = [grid.rows[row.method] for row in comparison.rows if row.kind != "oracle" and row.method not in grid.swept]
+    best = grid.rows[comparison.best].method if comparison.best else None
+    for group in dict.fromkeys([row.group for row in rows if row.kind == "method"] or [""]):
+        for column in grid.targets:
+            scored = {
+                row: found
+                for row in rows
+                if row.group in (group, "")
+                and (found := {seed: trial for seed, trial in grid.seeded(row.name, column).items() if trial.images})
+            }
+            if not scored:
+                continue
+            first = next(iter(scored))
+            # The seed that most rows have, since each seed may score other images.
+            seed = max(sorted(scored[first]), key=lambda each: sum(each in found for found in scored.values()))
+            present = [row for row in scored if seed in scored[row]]
+            methods = [row.method for row in present if row.kind == "method"]
+            after = sorted((each for each in methods if each != comparison.baseline), key=lambda each: each != best)
+            shown = [comparison.baseline, *after[:1]] if comparison.baseline in methods else []
+            trials = {r.method: scored[r][seed] for n, r in enumerate(present) if n < _MOST_CURVES or r.method in shown}
+            title = f"{group}{ARROW if grid.axis == 'sources' else ': '}{column}" if group else column
+            if ids := grid.shared_images(first.name, column, seed):
+                yield Scene(title + " (own)" * grid.is_own(first.name, column), trials, ids, shown)
 
-    The first is the baseline, which every report has, so its curve does not depend on the methods beside it.
-    """
-    first = next(iter(trials.values())).images
-    ranked = spread(sorted(first, key=lambda each: -_image_dice(first[each])), RANKS_SAMPLED)
-    pictures = []
-    widths: dict[str, np.ndarray] = {}
-    for name in ranked:
-        having = {method: trial for method, trial in trials.items() if name in trial.images}
-        for method, diagnosis in revisit(having, name, store).items():
-            widths[method] = widths.get(method, 0) + diagnosis.by_width
-            if name in (ranked[0], ranked[-1]):
-                title = f"{'Best' if name == ranked[0] else 'Worst'}: {name}"
-                caption = f"{method}, Dice {percent(_image_dice(trials[method].images[name]))}"
-                pictures.append(Picture(title, embedded(jpeg(diagnosis.draw_errors(), 640), "image/jpeg"), caption))
-    return pictures, widths
+
+def gallery(scene: Scene, methods: Sequence[str], store: Store, revisit: Revisit) -> Gallery:
+    """The images are ranked by the first of `methods`, the baseline, so no method has a say in which are shown."""
+    trials = {method: scene.trials[method] for method in methods}
+    ranked = [scene.ids[place] for place in np.argsort(-image_dice(trials[methods[0]], scene.ids), kind="stable")]
+    chosen = {ranked[len(ranked) // 2]: "median"} | {ranked[-1]: "worst"} | {ranked[0]: "best"}
+    diagnoses = revisit(trials, [*chosen], store)
+    return Gallery(
+        [_example(scene.title, rank, image, trials, diagnoses[image]) for image, rank in chosen.items()],
+        {method: np.sum([each.by_width(method) for each in diagnoses.values()], 0) for method in methods},
+    )
+
+
+def _example(target: str, rank: str, image: str, trials: Mapping[str, Trial], diagnosis: Diagnosis) -> Chart:
+    moments = ("Before: ", "After: ") if len(trials) > 1 else ("",)
+    scores = {method: percent(float(image_dice(trial, [image])[0])) for method, trial in trials.items()}
+    headings = {m: f"{moment}{m}\nDice {scores[m]}" for moment, m in zip(moments, trials, strict=True)}
+    caption = "Dice: " + ", ".join(f"{method} {score}" for method, score in scores.items()) + "."
+    for method, trial in trials.items():
+        scored, marked = trial.counts([image])[0, :, :2].sum(), diagnosis.marked(method)
+        if trial.first.study.region:
+            caption += " It counts only the study's region, while the pictures show the whole FOV."
+            break
+        if abs(marked - scored) > _TOLERANCE * scored:
+            caption += (
+                f" Predicted again, {method} marks {marked:,} pixels where {scored:,.0f} were scored:"
+                " the hardware or the software has changed."
+            )
+    figure = example_figure(diagnosis, headings, f"{target}, image {image}")
+    return Chart(f"example-{target}-{rank}", f"{rank.capitalize()}: {image}", caption, figure, "jpeg")

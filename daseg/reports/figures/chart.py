@@ -8,21 +8,27 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 import matplotlib.style
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, FuncFormatter
+from numpy.typing import ArrayLike
+
+from daseg.analysis.comparison import Comparison
+from daseg.analysis.grid import Grid
+from daseg.analysis.scales import Scale
+from daseg.reports.table import measure_name
 
 BLACK, VERMILION, BLUE, GREY = "#000000", "#D55E00", "#0072B2", "#666666"
 COLOURS = (BLACK, VERMILION, BLUE, "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("--", "-", "-.", ":")
 _MARKERS = "osD^v"
-_DPI = 110
 _CHARACTER = 0.075
 """About how many inches one takes."""
 _STYLE = {
     "text.parse_math": False,  # or what a user's name has between dollar signs would be read as mathematics
-    "axes.unicode_minus": True,
+    "figure.dpi": 110,
     "font.size": 9,
     "axes.titlesize": 10,
     "figure.labelsize": 9,
@@ -101,7 +107,7 @@ def panels(
     width = max(size[0], 4.2 / columns)
     names = [wrapped(title, int(width / (1.25 * _CHARACTER))) for title in titles]
     height = size[1] + 0.17 * (extent(names)[1] - 1)
-    figure = Figure((margin + width * columns, height * rows), _DPI, layout="constrained")
+    figure = Figure((margin + width * columns, height * rows), layout="constrained")
     found = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
     for axes, name in zip(found, names, strict=True):
         # A given height spares a search for one, which measures every tick at every drawing.
@@ -137,3 +143,30 @@ def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(label)
+
+
+def in_units(values: ArrayLike, scale: Scale) -> np.ndarray:
+    """As the tables show them. None becomes NaN, which is not drawn."""
+    return np.array(values, float) * (100 if scale.fraction else 1)
+
+
+def with_unit(scale: Scale) -> str:
+    return measure_name(scale.name) + " (%)" * scale.fraction
+
+
+def column_name(grid: Grid, column: str) -> str:
+    return column + " (own)" * (column in grid.own)
+
+
+def reference_name(comparison: Comparison) -> str:
+    """What gains are measured from."""
+    return comparison.view.against if comparison.against and comparison.view.against else comparison.baseline
+
+
+def tick_labels(names: Sequence[str], inches: float) -> tuple[float, dict[str, Any]]:
+    """For ticks that are `inches` apart: the height that their labels take, and the arguments of `set_xticks`."""
+    labels = [wrapped(name, 28) for name in names]
+    wide, lines = extent(labels)
+    if wide < inches:
+        return 0.2 * lines, {"labels": labels}
+    return 0.15 * lines + 0.55 * wide, {"labels": labels, "rotation": 35, "ha": "right", "rotation_mode": "anchor"}

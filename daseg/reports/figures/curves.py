@@ -1,6 +1,6 @@
 """Curves with a panel for each target and a line for each method."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -17,11 +17,15 @@ _POOLED = "First seed, pooled over the pixels inside the FOV of the images that 
 
 
 def _lines(
-    lines: Mapping[str, Mapping[str, tuple[np.ndarray, np.ndarray]]], x: str, y: str, **changes: Any
+    lines: Mapping[str, Mapping[str, tuple[np.ndarray, np.ndarray]]],
+    order: Sequence[str],
+    x: str,
+    y: str,
+    **changes: Any,
 ) -> tuple[Figure, list[Axes]]:
-    """`lines` is by target, then method. A method looks the same in every panel."""
+    """`lines` is by target, then method. A method has its look from its place in `order`, in every figure."""
     figure, found = panels([*lines])
-    styles, handles = looks(method for by_method in lines.values() for method in by_method), {}
+    styles, handles = looks(order), {}
     for axes, by_method in zip(found, lines.values(), strict=True):
         for method, points in by_method.items():
             (handles[method],) = axes.plot(*points, **styles[method] | changes)
@@ -30,10 +34,10 @@ def _lines(
     return figure, found
 
 
-def roc_curves(histograms: Mapping[str, Mapping[str, Histogram]]) -> Chart:
+def roc_curves(histograms: Mapping[str, Mapping[str, Histogram]], order: Sequence[str]) -> Chart:
     sweeps = {target: {method: each.sweep() for method, each in found.items()} for target, found in histograms.items()}
     lines = {t: {m: (1 - s.specificity, s.sensitivity) for m, s in found.items()} for t, found in sweeps.items()}
-    figure, found = _lines(lines, "false positive rate", "sensitivity", marker="")
+    figure, found = _lines(lines, order, "false positive rate", "sensitivity", marker="")
     for axes in found:
         axes.set(xscale="log", xlim=(1e-3, 1), ylim=(0, 1.02))
         axes.minorticks_off()
@@ -41,20 +45,20 @@ def roc_curves(histograms: Mapping[str, Mapping[str, Histogram]]) -> Chart:
     return Chart("roc", "ROC", f"{_POOLED} The horizontal axis is logarithmic.", figure)
 
 
-def precision_recall_curves(histograms: Mapping[str, Mapping[str, Histogram]]) -> Chart:
+def precision_recall_curves(histograms: Mapping[str, Mapping[str, Histogram]], order: Sequence[str]) -> Chart:
     sweeps = {target: {method: each.sweep() for method, each in found.items()} for target, found in histograms.items()}
     lines = {t: {m: (s.sensitivity, 1 - s.fdr) for m, s in found.items()} for t, found in sweeps.items()}
-    figure, found = _lines(lines, "recall", "precision", marker="")
+    figure, found = _lines(lines, order, "recall", "precision", marker="")
     for axes in found:
         axes.set(xlim=(0, 1), ylim=(0, 1.02))
     return Chart("precision-recall", "Precision and recall", _POOLED, figure)
 
 
-def recall_by_width(counts: Mapping[str, Mapping[str, np.ndarray]]) -> Chart:
+def recall_by_width(counts: Mapping[str, Mapping[str, np.ndarray]], order: Sequence[str]) -> Chart:
     """`counts` holds the pixels found and present in each band."""
     places = np.arange(len(WIDTH_BANDS) - 1)
     lines = {t: {m: (places, ratio(*each)) for m, each in found.items()} for t, found in counts.items()}
-    figure, found = _lines(lines, "vessel width (native pixels)", "recall")
+    figure, found = _lines(lines, order, "vessel width (native pixels)", "recall")
     names = [f"<{WIDTH_BANDS[1]}", *(f"{a}–{b}" for a, b in pairwise(WIDTH_BANDS[1:-1])), f"≥{WIDTH_BANDS[-2]}"]
     for axes in found:
         axes.set_xticks(places, names, fontsize=7.5)

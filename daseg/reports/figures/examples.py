@@ -17,7 +17,7 @@ _DPI = 150
 _FRAME = "#F0E442"
 
 
-def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str]) -> Figure:
+def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str], name: str) -> Figure:
     """`headings` stand over each method's errors."""
     photo, labels = diagnosis.example
     errors = [error_overlay(photo.pixels, diagnosis.predictions[method], labels, photo.fov) for method in headings]
@@ -44,6 +44,7 @@ def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str]) -> Figure:
     colours |= {"artery and vein swapped": SWAPPED} if len(labels) > 1 else {}
     swatches = [Patch(facecolor=np.divide(each, 255), edgecolor="black", linewidth=0.5) for each in colours.values()]
     figure.legend(swatches, colours, loc="lower right", ncols=len(colours), frameon=False, borderaxespad=0.2)
+    figure.text(0.003, 0.5 * below / figure.bbox.height, wrapped(name, 40 * len(titles) - 85), va="center", fontsize=8)
     return figure
 
 
