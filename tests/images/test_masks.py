@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
 from daseg.core.tasks import ARTERY, BACKGROUND, UNCERTAIN, VEIN
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.fov import derive_fov
 from daseg.images.labels import to_artery_vein, to_fov, to_vessels
-from daseg.images.vessels import mean_width, thin_vessels
+from daseg.images.vessels import local_width, mean_width, thin_vessels
 
 PHANTOM = make_phantom(1, Camera(size=320, calibre=8))
 VESSELS, FOV, PIXELS = PHANTOM.vessels, PHANTOM.fov, PHANTOM.pixels
@@ -100,3 +101,11 @@ def test_width_is_read_on_the_centreline():
     mask[5:12], mask[30] = True, True
     assert thin_vessels(mask)[:, 20:-20].sum() == thin_vessels(mask)[30, 20:-20].sum() == 160
     assert mean_width(mask) == pytest.approx(4, abs=0.15)
+
+
+@pytest.mark.parametrize("blur", [1, 3, 12])
+def test_widths_are_exactly_those_of_scipys_transforms(blur):
+    mask = ndimage.gaussian_filter(np.random.default_rng(blur).normal(size=(150, 211)), blur)[:, ::-1] > 0
+    nearest = ndimage.distance_transform_edt(~skeletonize(mask), return_distances=False, return_indices=True)
+    expected = 2 * ndimage.distance_transform_edt(mask)[tuple(nearest)] * mask
+    assert np.array_equal(local_width(mask), expected.astype(np.float32))

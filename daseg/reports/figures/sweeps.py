@@ -135,7 +135,7 @@ def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
     name_axes(found, name + " (logarithmic)" * ruler.logarithmic, with_unit(scale))
     add_legend(figure, handles)
     caption = (
-        f"Means over seeds. The ring is the setting that the rule '{sweep.rule}' selected, without the target's labels. "
+        f"Means over seeds. The ring is what the rule '{sweep.rule}' selected, without the target's labels. "
         "The star is the best by those labels: an oracle, which no one could have chosen without them."
     )
     whose = replace(sweep.row, pick="").name
