@@ -14,7 +14,9 @@ def evaluate(
         Path | None,
         Argument(help="A folder of probability maps or masks, named as the images; or one cell's saved predictions."),
     ] = None,
-    dataset: Annotated[str | None, Option(help="The set that was predicted. Saved predictions name their own.")] = None,
+    dataset: Annotated[
+        str | None, Option(help="The set that was predicted, or its path. Saved predictions name their own.")
+    ] = None,
     observer: Annotated[str | None, Option(help="Score this observer's labels instead, such as 2nd.")] = None,
     name: Annotated[str | None, Option(help="The row's name. Default: the folder's, or the saved cell's.")] = None,
     threshold: Annotated[

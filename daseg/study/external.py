@@ -18,6 +18,7 @@ from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
 from daseg.core.registry import MEASURES, METHODS
 from daseg.core.stamps import stamp_of
+from daseg.core.tasks import ARTERY_VEIN, TASKS, VESSELS, Task
 from daseg.core.versions import RESULTS_VERSION
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.loading import Sample
@@ -73,7 +74,7 @@ class ExternalEvaluation:
         if not 0 < threshold < 1:
             raise DasegError(f"The threshold must lie between 0 and 1, not {threshold}.")
         self._sets = Sets(self.catalog, self.store.create().cache)
-        self._found = self._sets.find(self.dataset)
+        self._found = self._sets.find(self.dataset, self._task_of_a_folder())
         self._protocol = choose_protocol(self.protocol, self._found.dataset.task)
         self._measures = self._added_measures()
         self._inputs = measure_inputs(self._measures)
@@ -93,6 +94,12 @@ class ExternalEvaluation:
         self.threshold = saved.threshold if self.threshold is None else self.threshold
         if not self.catalog.data and saved.data and Path(saved.data).is_dir():
             self.catalog = Catalog(saved.data)
+
+    def _task_of_a_folder(self) -> Task:
+        """A set that is given by its path does not say what its labels mark."""
+        if self._saved:
+            return TASKS[self._saved.task]
+        return ARTERY_VEIN if self.protocol == ARTERY_VEIN.protocol else VESSELS
 
     def _added_measures(self) -> tuple[AddedMeasure, ...]:
         overrides, asked = parse_overrides(self.settings), measure_owners(self.measures)

@@ -34,7 +34,9 @@ class Saved(BaseModel):
     finished: float
     """Tells the cell from one that was made again under the same key."""
     dataset: str
+    """Its name with any observer, or its path."""
     data: str | None
+    task: str
     protocol: str
     threshold: float
     region: str
