@@ -1,5 +1,6 @@
 """What a table must know of a measure: which way is better, and whether it is a fraction."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ class Scale(NamedTuple):
     higher_is_better: bool = True
     fraction: bool = True
     """Whether tables show it in per cent."""
+    digits: int = 2
 
     @property
     def sign(self) -> int:
@@ -26,8 +28,20 @@ DICE = Scale("dice")
 
 def added_scales(cells: Iterable[Cell]) -> dict[str, Scale]:
     """Of the measures that were added to any of the cells."""
-    added = {each.label: each for cell in cells for each in cell.measures}
-    return {label: Scale(label, each.higher_is_better, each.fraction) for label, each in added.items()}
+    added, largest = {}, dict[str, float]()
+    for cell in cells:
+        for each in cell.measures:
+            added[each.label] = each
+            largest[each.label] = max(largest.get(each.label, 0), abs(cell.scores.get(each.label) or 0))
+    return {
+        label: Scale(label, each.higher_is_better, each.fraction, 2 if each.fraction else _digits(largest[label]))
+        for label, each in added.items()
+    }
+
+
+def _digits(largest: float) -> int:
+    """After the point: enough for three significant ones."""
+    return max(2, 2 - math.floor(math.log10(largest or 1)))
 
 
 def scale_of(measure: str, added: dict[str, Scale]) -> Scale:

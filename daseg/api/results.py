@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from daseg.api.values import Place, frame
+from daseg.api.values import Names, Place, frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,22 +25,50 @@ def load_results(workspace: Place | None = None, *, outdated: bool = False) -> p
     return frame([row | {"changed": results.outdated[row["key"]]} for row in rows])
 
 
-def compare(workspace: Place | None = None, measure: str = "dice") -> pd.DataFrame:
-    """`daseg compare`: a row per method and target."""
-    from daseg.analysis.comparison import comparisons
+def compare(
+    workspace: Place | None = None,
+    measure: Names = "dice",
+    *,
+    arch: Names = (),
+    method: Names = (),
+    source: Names = (),
+    targets: Names = (),
+    rows: str | None = None,
+    against: str | None = None,
+    columns: Names = (),
+    every_setting: bool = False,
+) -> pd.DataFrame:
+    """`daseg compare`: a row per measure, method and target. `columns` names the frame's, as for a CSV."""
+    from daseg.analysis.comparison import comparisons, flat_rows
     from daseg.analysis.filters import select
+    from daseg.analysis.view import View
     from daseg.workspace.store import Store
 
-    store = Store(workspace).require()
-    return frame([row for study in comparisons(select(store), store, measure) for row in study.flat()])
+    store, view = Store(workspace).require(), View.of(measure, rows, against, columns, every_setting)
+    return frame(flat_rows(comparisons(select(store, arch, method, source, targets), store, view), view.columns))
 
 
-def report(workspace: Place | None = None, output: Place | None = None) -> Path:
+def report(
+    workspace: Place | None = None,
+    output: Place | None = None,
+    *,
+    measure: Names = (),
+    arch: Names = (),
+    method: Names = (),
+    source: Names = (),
+    targets: Names = (),
+    rows: str | None = None,
+    against: str | None = None,
+    columns: Names = (),
+    every_setting: bool = False,
+) -> Path:
     """`daseg report`: returns the page."""
     from daseg.analysis.filters import select
+    from daseg.analysis.view import View
     from daseg.reports.page import write_report
     from daseg.study.revisit import revisit
     from daseg.workspace.store import Store
 
-    store = Store(workspace).require()
-    return write_report(select(store), store, Path(output or store.root / "report.html"), revisit)
+    store, view = Store(workspace).require(), View.of(measure, rows, against, columns, every_setting)
+    cells = select(store, arch, method, source, targets)
+    return write_report(cells, store, Path(output or store.root / "report.html"), revisit, view=view)

@@ -3,9 +3,11 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, Self
 
 from rich import box
 from rich.console import Console
@@ -13,26 +15,28 @@ from rich.measure import Measurement
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from daseg.analysis.scales import DICE, Scale
+from daseg.reports.latex import escaped, label_for
+
 MISSING = "–"
-_LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "\n": " ",
-    "±": r"$\pm$",
-    "Δ": r"$\Delta$",
-    "†": r"$\dagger$",
-    "‡": r"$\ddagger$",
-    "×": r"$\times$",
-    MISSING: "--",
-}
+
+
+class Score(str):
+    """A cell that starts with a number. A column's numbers are lined up, whatever follows them."""
+
+    number: str
+    bold = False
+    italic = False
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        score = cls(text)
+        score.number = re.split(r"[ *]", text, maxsplit=1)[0]
+        return score
+
+    @property
+    def rest(self) -> str:
+        return self.removeprefix(self.number)
 
 
 @dataclass
@@ -43,13 +47,37 @@ class Table:
     notes: list[str] = field(default_factory=list)
     text_columns: int = 1
     """The leading columns, which are set to the left."""
+    spans: list[str] = field(default_factory=list)
+    """A heading above each column's own, which neighbours may share."""
+    breaks: set[int] = field(default_factory=set)
+    """The rows that start a new block."""
+    label: str = ""
+    """For LaTeX. By default it is made from the title."""
+
+    @property
+    def flat_header(self) -> list[str]:
+        spans = self.spans or [""] * len(self.header)
+        return [f"{span} {name}".strip() for span, name in zip(spans, self.header, strict=True)]
+
+    def _scores(self) -> list[list[Score]]:
+        """By column."""
+        return [[each for row in self.rows if isinstance(each := row[place], Score)] for place in range(len(self.header))]
 
     def show(self) -> None:
         table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+        scores = self._scores()
         for place, name in enumerate(self.header):
-            table.add_column(Text(name), justify="left" if place < self.text_columns else "right")
-        for row in self.rows:
-            table.add_row(*map(Text, row))
+            heading = f"{self.spans[place]}\n{name}" if self.spans else name
+            table.add_column(Text(heading), justify="left" if place < self.text_columns or scores[place] else "right")
+        widths = [max((len(each.number) for each in column), default=0) for column in scores]
+        for place, row in enumerate(self.rows):
+            if place in self.breaks:
+                table.add_section()
+            texts = (
+                each.number.rjust(width) + each.rest if isinstance(each, Score) else each
+                for each, width in zip(row, widths, strict=True)
+            )
+            table.add_row(*map(Text, texts))
         console = Console(markup=False, highlight=False, emoji=False)
         # A narrow terminal must never cut digits off a number.
         needed = Measurement.get(console, console.options.update_width(10_000), table).maximum
@@ -63,39 +91,73 @@ class Table:
             return "| " + " | ".join(cells) + " |"
 
         rule = ["---" if place < self.text_columns else "---:" for place in range(len(self.header))]
-        grid = [line(map(_markdown, self.header)), line(rule), *(line(map(_markdown, row)) for row in self.rows)]
+        grid = [line(map(_markdown, self.flat_header)), line(rule), *(line(map(_markdown, row)) for row in self.rows)]
         blocks = [self.title and f"**{_markdown(self.title)}**", "\n".join(grid), " ".join(map(_markdown, self.notes))]
         return "\n\n".join(filter(None, blocks)) + "\n"
 
     def latex(self) -> str:
-        def line(cells: Iterable[str]) -> str:
-            return " & ".join(map(_latex, cells)) + r" \\"
+        # Where text follows a column's numbers, it gets a column of its own.
+        widths = [2 if any(each.rest for each in column) else 1 for column in self._scores()]
+        kinds = ["l" if place < self.text_columns else "r@{}l" if two > 1 else "r" for place, two in enumerate(widths)]
 
-        columns = "l" * self.text_columns + "r" * (len(self.header) - self.text_columns)
+        def line(cells: Iterable[str]) -> str:
+            return " & ".join(map(_latex_cell, cells, widths)) + r" \\"
+
+        body = [("\\midrule\n" if place in self.breaks else "") + line(row) for place, row in enumerate(self.rows)]
+        notes = rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {escaped(' '.join(self.notes))}}}"
         return "\n".join(
             [
                 r"% Needs \usepackage{booktabs,graphicx}",
                 r"\begin{table*}\centering",
-                rf"\caption{{{_latex(' '.join([self.title + '.', *self.notes]))}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{columns}}}",
+                rf"\caption{{{escaped(self.title)}.}}",
+                rf"\label{{{self.label or label_for(self.title)}}}",
+                r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+                rf"\begin{{tabular}}{{{''.join(kinds)}}}",
                 r"\toprule",
+                *(_latex_spans(self.spans, widths) if self.spans else ()),
                 line(self.header),
                 r"\midrule",
-                *map(line, self.rows),
+                *body,
                 r"\bottomrule",
                 r"\end{tabular}}",
+                *([notes] if self.notes else []),
                 "\\end{table*}\n",
             ]
         )
+
+
+def latex_of(tables: Iterable[Table]) -> str:
+    """One file's tables, no two of which have one label."""
+    seen, texts = Counter[str](), []
+    for table in tables:
+        label = table.label or label_for(table.title)
+        seen[label] += 1
+        texts.append(replace(table, label=f"{label}:{seen[label]}" if seen[label] > 1 else label).latex())
+    return "\n".join(texts)
 
 
 def _markdown(text: str) -> str:
     return re.sub(r"([\\`*|<>\[\]&~$]|\b_|_\b)", r"\\\1", " ".join(text.split()))
 
 
-def _latex(text: str) -> str:
-    return "".join(_LATEX.get(character, character) for character in text)
+def _latex_cell(text: str, width: int) -> str:
+    if not isinstance(text, Score):
+        return escaped(text) if width == 1 else rf"\multicolumn{{2}}{{c}}{{{escaped(text)}}}"
+    number = escaped(text.number)
+    number = rf"\textbf{{{number}}}" if text.bold else rf"\textit{{{number}}}" if text.italic else number
+    rest = rf"{{\scriptsize{{}}{escaped(text.rest)}}}" if text.rest else ""
+    return number if width == 1 else f"{number} & {rest}"
+
+
+def _latex_spans(spans: Sequence[str], widths: Sequence[int]) -> Iterator[str]:
+    headings, rules, start = [], [], 1
+    for span, columns in groupby(zip(spans, widths, strict=True), key=lambda each: each[0]):
+        width = sum(each for _, each in columns)
+        headings.append(rf"\multicolumn{{{width}}}{{c}}{{{escaped(span)}}}")
+        rules += [rf"\cmidrule(lr){{{start}-{start + width - 1}}}"] if span else []
+        start += width
+    yield " & ".join(headings) + r" \\"
+    yield "".join(rules)
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -111,15 +173,22 @@ def _inert(value: Any) -> Any:
     return "'" + value if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
 
 
+def figure(value: float | None, scale: Scale = DICE, signed: bool = False) -> str:
+    if value is None:
+        return MISSING
+    return f"{100 * value if scale.fraction else value:{'+' if signed else ''}z.{scale.digits}f}"
+
+
 def percent(value: float | None, signed: bool = False) -> str:
-    return MISSING if value is None else f"{100 * value:{'+' if signed else ''}z.2f}"
+    return figure(value, DICE, signed)
 
 
-def difference(value: float | None, other: float | None) -> str:
+def difference(value: float | None, other: float | None, scale: Scale = DICE) -> str:
     """Of two figures as they are printed, so that a reader's subtraction gives the same."""
     if value is None or other is None:
         return MISSING
-    return percent((float(percent(value)) - float(percent(other))) / 100, signed=True)
+    printed = float(figure(value, scale)) - float(figure(other, scale))
+    return figure(printed, scale._replace(fraction=False), signed=True)
 
 
 def duration(seconds: float) -> str:
@@ -145,6 +214,13 @@ def measure_name(name: str) -> str:
         "fdr": "FDR",
         "gmean": "G-mean",
         "f1": "F1",
+        "hd95": "HD95",
+        "betti": "Betti error",
     }
     short = {"dice": "Dice", "sensitivity": "Se", "specificity": "Sp", "accuracy": "Acc"}
-    return " ".join((special | short).get(word, word) for word in name.split("_"))
+    plain, bracket, options = name.partition("(")
+    return " ".join((special | short).get(word, word) for word in plain.split("_")) + bracket + options
+
+
+def measure_heading(scale: Scale) -> str:
+    return measure_name(scale.name) + "↓" * (not scale.higher_is_better)
