@@ -12,14 +12,14 @@ def ui(workspace: options.Workspace = None, port: Annotated[int, Option(min=1, m
     """Open the workspace's runs in MLflow, on 127.0.0.1."""
     from daseg.core.places import LOOPBACK
     from daseg.tracking.database import local_uri
-    from daseg.tracking.server import RUNS_PAGE, ui_command
+    from daseg.tracking.server import ui_command
     from daseg.tracking.tracker import Tracker
     from daseg.workspace.store import Store
 
     store = Store(workspace).require()
     Tracker(store, local_uri(store)).sync()
     command, environment = ui_command(store, port)
-    print(f"MLflow is starting at http://{LOOPBACK}:{port}/{RUNS_PAGE} (Ctrl-C stops it).", flush=True)
+    print(f"MLflow is starting at http://{LOOPBACK}:{port} (Ctrl-C stops it).", flush=True)
     with subprocess.Popen(command, env=environment, cwd=store.root / "mlflow") as server:
         try:
             raise Exit(server.wait())

@@ -10,6 +10,7 @@ def test_the_demo_says_it_is_synthetic_and_ends_with_a_report(cli, tmp_path, mon
     )
     result = cli("demo", "--workspace", tmp_path / "demo", "--json")
     assert len({cell["target"] for cell in result.cells}) == 4 and all(cell["synthetic"] for cell in result.cells)
+    assert len([cell for cell in result.cells if cell["selected"] is not None]) == 3 * 4
     assert result.err.strip().endswith("report.html") and "synthetic" in (tmp_path / "demo/report.html").read_text()
     monkeypatch.setattr("daseg.reports.page.write_report", lambda *_: "")
     assert "synthetic" in cli("demo", "--workspace", tmp_path / "demo").out

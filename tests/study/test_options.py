@@ -35,6 +35,28 @@ PRETRAINED = "tests.support.methods:Pretrained"
         (["--arch", PRETRAINED, "--set", "fast.rate=0.1"], "fast.rate has no effect"),
         (["--method", "pseudolabel", "--set", "pseudolabel.epochs=2"], "pseudolabel.epochs has no effect"),
         (["--recipe", "paper", "--method", "pseudolabel", "--set", "pseudolabel.rate=0.1"], "has no effect"),
+        (["--method", "pseudolabel", "--sweep", "pseudolabel.epochs=2,3"], "pseudolabel.epochs has no effect"),
+        (["--sweep", "fast.rate=0.1,0.2"], "Only a method's options can be swept"),
+        (["--sweep", "tent.rate=0.1,0.2"], "not among this run's methods"),
+        *(
+            (["--method", "tent", *words], message)
+            for words, message in [
+                (["--sweep", "tent.rate"], "names an option and its values"),
+                (["--sweep", "tent.rate=,"], "has no values"),
+                (["--sweep", "tent.rat=1,2"], "Did you mean 'rate'?"),
+                (["--sweep", "tent.rate=1,-1"], "tent.rate: Input should be greater"),
+                (["--sweep", "tent.rate=1,2", "--sweep", "tent.rate=3"], "swept twice"),
+                (["--sweep", "tent.rate=1,2", "--set", "tent.rate=3"], "both set and swept"),
+                (["--sweep", "tent.rate=1,2", "--select", "oracle"], "Unknown selection rule"),
+                (["--select", "entropy"], "nothing to choose among"),
+            ]
+        ),
+        (["--method", "finetune"], "Grant them with"),
+        (["--shots", "3"], "too few for --shots 3"),
+        (["--shots", "2"], "leaves no image of 'away' to score"),
+        (["--shots", "-1"], "greater than or equal to 0"),
+        (["--design", "grid"], "'matrix' or 'leave-one-out'"),
+        (["--design", "matrix", "--weights", "swift-drive"], "cannot start from --weights"),
     ],
 )
 def test_what_cannot_be_honoured_is_refused_at_once(small_sets, cli, words, message):
@@ -69,13 +91,13 @@ def test_a_bad_experiment_file_is_named(tmp_path, text, message):
 
 @pytest.mark.parametrize(("given", "peak"), [({}, 1e-4), ({"rate": 1e-3}, 1e-3), ({"rate": 5e-3}, 5e-3)])
 def test_a_pretrained_network_adapts_at_the_rate_that_is_given(small_sets, model, monkeypatch, given, peak):
-    request = Request(arch=PRETRAINED, method="tent", source="home", targets="away", set={"tent": given})
+    request = Request(arch=PRETRAINED, method="tent(steps=100)", source="home", targets="away", set={"tent": given})
     (planned,) = Runner.open().plan(request).cells[-1].methods
-    assert planned.options["rate"] == peak and planned.label == (f"tent(rate={peak})" if given else "tent")
+    assert planned.options["rate"] == peak and planned.changed == (*given, "steps")
     peaks = []
     monkeypatch.setattr(daseg.Context, "run", lambda self, model, phase: peaks.append(phase.schedule.rate(20)) or model)
     model.network.learning_rate = 1e-3
-    for link in (link_of(planned), Link("tent", Tent(steps=1, **given))):
+    for link in (link_of(planned), Link("tent", Tent(steps=100, **given))):
         chain.adapt([link], model, 0, None, phantom_target())
     assert peaks == pytest.approx([peak, peak])
 

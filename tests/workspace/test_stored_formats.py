@@ -15,6 +15,7 @@ from daseg.workspace.housekeeping import status_of
 from daseg.workspace.store import MODEL_FILE, Store
 
 FORMAT_1 = Path(__file__).parents[1] / "formats/1"
+FINETUNED = ["finetune(steps=1)", "finetune(steps=2)"]
 
 
 @pytest.fixture
@@ -50,7 +51,31 @@ def test_registrations_and_the_journal_open(stored, monkeypatch):
 @pytest.mark.parametrize("pattern", ["workspace.json", "cells/*/result.json"])
 def test_a_newer_format_asks_for_an_upgrade_and_is_left_alone(stored, cli, pattern):
     path = next((stored / "workspace").glob(pattern))
-    path.write_text(path.read_text().replace('"format": 1', '"format": 2'))
+    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
     for words in (["compare"], ["clean", "--yes"]):
         assert "Upgrade daseg" in cli.refusal(*words, "--workspace", stored / "workspace")
-    assert '"format": 2' in path.read_text()
+    assert '"format": 99' in path.read_text()
+
+
+@pytest.fixture
+def swept(tmp_path):
+    """A held-out study with one shot, and a sweep of `finetune.steps`."""
+    return Store(shutil.copytree(FORMAT_1.with_name("2") / "workspace", tmp_path / "swept"))
+
+
+def test_shots_and_a_selection_open(swept):
+    state, cells = status_of(swept), daseg.load_results(swept.root).set_index("method")
+    assert (state.done["cells"], state.selections, state.damaged) == (3, 1, [])
+    assert cells.held_out.all() and cells.shots.to_dict() == {"source-only": 0, **dict.fromkeys(FINETUNED, 1)}
+    assert sorted(cells.selected[FINETUNED]) == [False, True]
+
+
+def test_a_damaged_selection_is_named_and_cleaned_and_a_newer_one_is_left(swept, cli):
+    (path,) = swept.selections.iterdir()
+    path.write_text(path.read_text().replace('"format": 1', '"format": 99'))
+    assert "Upgrade daseg" in cli.refusal("clean", "--yes", "--workspace", swept.root)
+    path.write_text(path.read_text()[:50])
+    assert path.name in cli("status", "--workspace", swept.root).out
+    assert daseg.load_results(swept.root).selected.isna().all()
+    cli("clean", "--yes", "--workspace", swept.root)
+    assert not path.exists() and len(swept.cells()) == 3

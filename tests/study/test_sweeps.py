@@ -1,0 +1,125 @@
+"""Sweeps, and the selection of one setting for each target."""
+
+import shlex
+import shutil
+
+import numpy as np
+import pytest
+
+import daseg
+from daseg.analysis.current import Results
+from daseg.cli.run import _RULES
+from daseg.images.decode import read_picture
+from daseg.inference.model import Model
+from daseg.selection.rules import DEFAULT_RULE, RULES
+from daseg.study.experiment_file import ExperimentFile
+from daseg.study.request import Request, merged_request
+from daseg.study.runner import Runner
+from daseg.workspace.choices import stored_selections
+from daseg.workspace.store import Store
+from tests.support.layouts import save
+
+BIASED = "tests.support.swept:Biased"
+
+
+@pytest.fixture
+def sweep(model_file, phantom_folders):
+    def sweep(values, method=BIASED, **more):
+        sets = {"source": phantom_folders["home"], "targets": phantom_folders["away"], "own": False}
+        return daseg.run(weights=model_file, method=method, sweep=values and {f"{method}.by": values}, **sets | more)
+
+    return sweep
+
+
+def picks(workspace=None):
+    chosen = [cell for cell in Results.of(Store(workspace)).current if cell.choice and cell.choice.selected]
+    return [value for cell in chosen for value in cell.choice.values.values()]
+
+
+def merits(workspace=None):
+    (selection,) = stored_selections(Store(workspace)).values()
+    return [setting.merit for setting in selection.settings]
+
+
+def test_one_setting_is_selected_for_all_seeds_and_never_a_failed_or_collapsed_one(sweep):
+    cells = sweep([-50, 13, 1.5, 0.1], seeds=[0, 1], select="entropy").query("seed == 1")
+    assert cells.status.tolist() == ["ok", "collapsed", "failed", "ok", "ok"]
+    assert cells.selected.tolist()[:3] == [None, False, False] and cells.selected.sum() == 1
+    assert picks() in ([1.5, 1.5], [0.1, 0.1]) and merits()[:2] == [None, None]
+
+
+def test_with_no_sound_setting_none_is_selected(sweep, capsys):
+    assert sweep([-50, 50]).selected.tolist() == [None, False, False]
+    assert "each one failed or collapsed" in capsys.readouterr().err
+
+
+def test_another_rule_or_a_wider_grid_adapts_and_predicts_nothing_again(sweep, monkeypatch):
+    sweep([1.5, 0.1])
+    assert picks() == [0.1]
+    opened, load = [], Model.load
+    monkeypatch.setattr("daseg.study.select.Model", type("Spy", (), {"load": lambda *a: opened.append(a) or load(*a)}))
+    assert sweep([1.5, 0.1, -1]).selected.tolist() == [None, False, True, False] and len(opened) == 1
+    monkeypatch.setattr("daseg.study.local.execute", None)
+    sweep([1.5, 0.1, -1], select="agreement")
+    assert picks() == [0.1] and len(opened) == 1
+    assert {cell.choice.rule for cell in Results.of(Store()).current if cell.methods} == {"agreement"}
+
+
+def test_scrambled_target_labels_change_no_merit(sweep, phantom_folders, tmp_path):
+    scrambled = shutil.copytree(phantom_folders["away"], tmp_path / "scrambled")
+    for path in (scrambled / "labels").iterdir():
+        save(path, np.random.default_rng(0).permuted(read_picture(path)[..., 0] > 0, axis=1))
+    for rule in RULES:
+        true = sweep([-1, 0.1, 1.5], select=rule, workspace=tmp_path / "a")
+        false = sweep([-1, 0.1, 1.5], select=rule, workspace=tmp_path / "b", targets=scrambled)
+        assert merits(tmp_path / "a") == merits(tmp_path / "b") and len({*merits(tmp_path / "a")}) == 3, rule
+    assert (true.dice > false.dice + 0.2).all()
+
+
+def test_a_continual_model_is_judged_as_it_drifts_over_the_whole_target(sweep, monkeypatch):
+    monkeypatch.setattr("daseg.selection.evidence.PHOTOGRAPHS", 1)
+    sweep([0, 0.2], method="tests.support.swept:Drifts", workspace=(drifting := Store().root.with_name("drifting")))
+    sweep([0, 0.2])
+    assert merits(drifting)[0] == merits()[0] and merits(drifting)[1] < merits()[1]
+
+
+def test_a_sweep_made_by_hand_is_selected_only_when_asked(sweep):
+    labels = f"{BIASED}(by=1.5, idle=1),{BIASED}(idle=1)"
+    assert sweep(None, labels).selected.isna().all() and not Store().selections.exists()
+    assert sweep(None, labels, select=DEFAULT_RULE).selected.tolist() == [None, False, True]
+    assert {cell.choice.sweep for cell in Results.of(Store()).current if cell.methods} == {f"{BIASED}(idle=1)"}
+
+
+def test_a_selection_lapses_with_the_photographs_that_it_was_made_on(sweep, phantom_folders, tmp_path):
+    target = shutil.copytree(phantom_folders["away"], tmp_path / "target")
+    sweep([1.5, 0.1], targets=target)
+    (target / "images/06.png").unlink()
+    sweep(None, f"{BIASED}(by=0.1)", targets=target)
+    assert [cell.choice for cell in Results.of(Store()).current] == [None, None]
+
+
+def test_a_grid_is_the_same_on_the_command_line_and_in_a_file(small_sets, cli, tmp_path):
+    lines = ['source = "home"', 'targets = "away"', 'method = "rescale+adabn"', "own = false", "[sweep]"]
+    lines += ["rescale.blend = [[1], [0.9, 1.1]]", '"adabn.share" = [0.5, 1]']
+    (tmp_path / "e.toml").write_text("\n".join(lines))
+    (request,) = ExperimentFile.read(tmp_path / "e.toml").run
+    jobs = cli("run", "--config", tmp_path / "e.toml", "--dry-run").out
+    assert "6 jobs" in jobs and "rescale(blend=[0.9, 1.1])+adabn(share=0.5) on away" in jobs
+    assert cli(*shlex.split(request.command())[1:], "--dry-run").out == jobs
+
+
+def test_source_validation_needs_validation_images(small_sets):
+    request = Request(source="home", targets="away", method="tent", sweep="tent.rate=1,2", select="source-validation")
+    for part in ("images", "labels", "masks"):
+        (small_sets / "home" / part / "04.png").unlink()
+    with pytest.raises(daseg.DasegError, match="needs the source's validation images"):
+        Runner.open().plan(request)
+
+
+def test_a_later_layer_adds_to_the_sweep():
+    request = merged_request({"sweep": {"tent": {"rate": [1], "steps": [2]}}}, {"sweep": ["tent.rate=3,4"]})
+    assert request.sweep == {"tent": {"rate": ["3", "4"], "steps": [2]}}
+
+
+def test_the_help_names_every_rule():
+    assert all(name in _RULES for name in RULES) and f"{DEFAULT_RULE} (the default)" in _RULES
