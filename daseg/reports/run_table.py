@@ -54,7 +54,9 @@ class _RunTable:
             by_source[row.group] += self._rows(name)
         if len(by_source) > 1:
             by_source[""] += [
-                self._mean_row("all", label, f"mean of {len(each)}", each) for label, each in self.averaged.items() if each
+                self._mean_row("all", label, f"mean of {len(each)}", each)
+                for label, each in self.averaged.items()
+                if each
             ]
         rows = [row for block in by_source.values() for row in block]
         used = [

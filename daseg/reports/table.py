@@ -61,7 +61,9 @@ class Table:
 
     def _scores(self) -> list[list[Score]]:
         """By column."""
-        return [[each for row in self.rows if isinstance(each := row[place], Score)] for place in range(len(self.header))]
+        return [
+            [each for row in self.rows if isinstance(each := row[place], Score)] for place in range(len(self.header))
+        ]
 
     def show(self) -> None:
         table = RichTable(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)

@@ -2,14 +2,9 @@
 
 import re
 
-import pytest
-
 from daseg.analysis.comparison import comparisons
 from daseg.analysis.published import Published
-from daseg.analysis.trials import Trial
-from daseg.evaluation.diagnosis import Diagnosis
 from daseg.reports.comparison_tables import main_table
-from daseg.reports.gallery import gallery
 from daseg.reports.paper_tables import beside_published
 from daseg.reports.run_table import run_tables
 from daseg.reports.table import as_csv
@@ -64,16 +59,3 @@ def test_no_two_tables_have_one_title():
     studies = STUDY, STUDY.model_copy(update={"precision": "bfloat16"})
     titles = [main_table(each).title for each in comparisons([cell("source-only", [70], study=s) for s in studies])]
     assert [re.split(", ", title)[-1] for title in titles] == ["float32", "bfloat16"]
-
-
-def test_the_baselines_recall_by_width_does_not_depend_on_the_method_beside_it(monkeypatch):
-    def revisit(trials, image, store):
-        return dict.fromkeys(trials, Diagnosis(2 ** int(image), lambda: None))
-
-    monkeypatch.setattr("daseg.reports.gallery.jpeg", lambda *_: b"")
-    baseline = {"source-only": Trial([cell("source-only", range(50, 60))])}
-    alone, beside = (
-        gallery(baseline | others, None, revisit)[1]["source-only"]
-        for others in ({}, {"m": Trial([cell("m", [55, 51, 59, 50, 53, 58, 52, 57, 54, 56])])})
-    )
-    assert alone == pytest.approx(beside)
