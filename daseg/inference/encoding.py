@@ -69,11 +69,20 @@ def changed_in_rgb(
     before = (background + contrast * (background[:, 1:2] + _DARK)).clamp(0, 1) * fov
     after = change(before.clone())
     # A patch is too small to measure either afresh, but it tells by how much they change.
-    background = background + local_mean(after - before, fov)
+    slope = _slope(before, after, fov)
+    background = slope * background + local_mean(after - slope * before, fov)
     changed = _relative(after, background, fov)
     old, new = (each[:, 1:2].abs().mean((2, 3), keepdim=True) + 1e-6 for each in (contrast, changed))
     typical = typical * (new / old)
     return _scaled(changed, typical), torch.cat([background, typical], 1)
+
+
+def _slope(x: Tensor, y: Tensor, fov: Tensor) -> Tensor:
+    """Of the line that best gives `y` from `x` inside the FOV, for each patch and channel. 1 where `x` is flat."""
+    area = fov.sum((2, 3), keepdim=True).clamp_min(1)
+    centred = (x - (x * fov).sum((2, 3), keepdim=True) / area) * fov
+    covariance, variance = ((centred * each).sum((2, 3), keepdim=True) / area + 1e-7 for each in (y, centred))
+    return covariance / variance
 
 
 def local_mean(images: Tensor, fov: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from daseg import entropy
+from daseg.images.photo import Lazy
 from daseg.inference.online import as_batch
 from daseg.methods import chain
 from daseg.methods.cbmt import Cbmt, background_weight, losses_and_counts
@@ -31,7 +32,8 @@ def moves(before, after):
 
 
 def late_mean(method, model, term):
-    _, curves = chain.adapt([Link("it", method)], model, 0, phantom_sources(), phantom_target())
+    negative = phantom_target()[0].with_pixels(255 - phantom_target()[0].pixels)  # a domain that is easy to tell
+    _, curves = chain.adapt([Link("it", method)], model, 0, phantom_sources(), Lazy([lambda: negative]))
     return np.mean([value for _, value in curves[f"it/{term}"][-10:]])
 
 

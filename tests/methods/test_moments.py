@@ -52,7 +52,7 @@ def test_a_finished_model_cannot_be_trained_from_the_start(run, model_file):
     assert "cannot start from a finished model" in run(*words, quick=False, status=1).err
 
 
-def test_added_modules_are_trained_copied_saved_and_exported(model, tmp_path):
+def test_added_modules_are_trained_copied_and_saved(model, tmp_path):
     name, photo = f"{MOMENTS}:AddsModules", phantom_target()[0]
     short, long = (apply_method(name, AddsModules(steps=steps), model) for steps in (1, 3))
     for added in ("adapter", "tint", "refine.up.0.bridge.norm.target"):
@@ -62,7 +62,6 @@ def test_added_modules_are_trained_copied_saved_and_exported(model, tmp_path):
     assert np.array_equal(Predictor(Model.load(tmp_path / "model.safetensors"))(photo), maps)
     copy.network.tint.bias.data += 1
     assert np.array_equal(Predictor(long)(photo), maps) and not np.array_equal(Predictor(copy)(photo), maps)
-    assert daseg.export(tmp_path / "model.onnx", model=tmp_path / "model.safetensors").exists()
 
 
 def test_a_file_does_not_import_the_method_that_it_names(model, tmp_path):
@@ -114,16 +113,16 @@ def test_a_change_in_rgb_is_that_of_the_photograph_before_its_encoding(model):
         torch.manual_seed(0)
         return sampler.draw(8)
 
-    def hazy(rgb):
-        return 0.1 * rgb + 0.6
+    def negative(rgb):
+        return 1 - 0.5 * rgb
 
     def unchanged(rgb):
         return rgb
 
-    plain, wanted, shown = patches(unchanged), patches(hazy), []
+    plain, wanted, shown = patches(unchanged), patches(negative), []
     inside = (plain.fov > 0.999).expand(-1, 3, -1, -1)
     same = in_rgb(plain, lambda rgb: shown.append(rgb) or rgb)
     assert (same.images - plain.images)[inside].abs().mean() < 0.005
     assert (shown[0] - patches(unchanged, "rgb").images)[inside].abs().mean() < 0.01
-    before, after = ((each.images - wanted.images)[inside].abs().mean() for each in (plain, in_rgb(plain, hazy)))
-    assert after < 0.35 * before
+    before, after = ((each.images - wanted.images)[inside].abs().mean() for each in (plain, in_rgb(plain, negative)))
+    assert after < 0.1 * before

@@ -44,7 +44,7 @@ def test_a_cell_scores_the_stream_of_its_stored_model_and_counts_its_time(
 
     def found(predict, image):
         fov = read_picture(folder / "masks" / f"{image.id}.png")[..., 0] > 0
-        photo = daseg.Photo.crop(read_picture(image.files[0]), fov)
+        photo = daseg.Photo.crop(read_picture(folder / "images" / f"{image.id}.png"), fov)
         return int((predict(photo)[0] >= predict.threshold)[photo.fov].sum())
 
     again = Predictor(Model.load(Store().folder("cells", cell.key) / MODEL_FILE)).map(found, cell.images)

@@ -42,6 +42,13 @@ def test_a_model_predicts_as_it_did(stored):
     )
 
 
+def test_a_model_of_format_2_keeps_its_modules_and_adapts_online():
+    model = daseg.open_model(FORMAT_1.with_name("2") / "online.safetensors")
+    predictor, photo = daseg.Predictor(model), daseg.Photo.crop(read_picture(FORMAT_1 / "phantom.png"))
+    assert predictor(photo).mean() == pytest.approx(0.1715, rel=0.03)
+    assert predictor.stream.latest.network.prompt.gains.std() > model.network.prompt.gains.std() == 0
+
+
 def test_registrations_and_the_journal_open(stored, monkeypatch):
     monkeypatch.setenv("DASEG_HOME", str(stored))
     assert Catalog().names()[-2:] == ["away", "home"]
