@@ -12,7 +12,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from daseg.core.progress import say
-from daseg.tracking.experiment import EXPERIMENT, KEY, open_client
+from daseg.tracking.experiment import EXPERIMENT, open_client
+from daseg.tracking.logged import KEY
 from daseg.workspace.store import Store
 
 _ARTIFACT_COLUMNS = (

@@ -1,24 +1,30 @@
-"""daseg's experiment at one tracking address. Only this module imports MLflow, which takes seconds."""
+"""daseg's experiment at one tracking address. MLflow is imported only when it is needed, since that takes seconds."""
 
 import logging
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
 from daseg.core.progress import say
-from daseg.tracking.runs import Run
+from daseg.tracking.logged import (
+    CONTENTS,
+    KEY,
+    RETIRED,
+    WORKSPACE,
+    Logged,
+    holds,
+    is_active,
+    is_up_to_date,
+    lacks_nothing,
+)
+from daseg.tracking.runs import CHOICE_TAGS, SLOT, Run
 
 EXPERIMENT = "daseg"
-KEY = "daseg.key"
-_FIGURES, _WORKSPACE = "daseg.figures", "daseg.workspace"
-
-Logged = Any
-"""An `mlflow.entities.Run`."""
 
 
 def prepare_environment() -> None:
@@ -76,7 +82,7 @@ class Experiment:
             if not (token := page.token):
                 return
 
-    def logged(self, tags: Mapping[str, str]) -> list[Logged]:
+    def _logged(self, tags: Mapping[str, str]) -> list[Logged]:
         """Our finished runs with these tags, deleted ones included. One that was left half-written is removed."""
         only = " and ".join(f"tags.`{name}` = '{value}'" for name, value in tags.items())
         ours = [run for run in self._search(only) if KEY in run.data.tags]
@@ -86,48 +92,110 @@ class Experiment:
         return [run for run in ours if run.info.status == "FINISHED"]
 
     def _is_ours(self, run: Logged) -> bool:
-        return not self._workspace or run.data.tags.get(_WORKSPACE) == self._workspace
+        return not self._workspace or run.data.tags.get(WORKSPACE) == self._workspace
 
-    def put(self, run: Run, with_missing_files: bool = False) -> None:
-        """Log it once. A job that was made again, with other figures, takes the place of its earlier run."""
-        logged = self.logged({KEY: run.key})
-        same = [each for each in logged if holds(each, run)]
+    def _stands_for(self, logged: Logged, run: Run) -> bool:
+        """Another workspace's run is not ours to bring up to date."""
+        return holds(logged, run) and (self._is_ours(logged) or lacks_nothing(logged, run))
+
+    def put_job(self, run: Run, with_missing_files: bool = False) -> None:
+        """Log it once, and keep it up to date. A job that was made again, with other scores, gets a new run."""
+        logged = self._logged({KEY: run.key})
+        same = [each for each in logged if self._stands_for(each, run)]
         earlier = [each for each in logged if not holds(each, run) and is_active(each) and self._is_ours(each)]
         if not same:
-            self.write(run, earlier)
-        elif with_missing_files and is_active(same[0]):
-            run_id = same[0].info.run_id
-            present = {each.path for each in self._client.list_artifacts(run_id)}
-            self._upload(run_id, [file for file in run.files if file.name not in present])
+            self._write(run, earlier)
+        for each in filter(is_active, same):
+            if self._is_ours(each) and not is_up_to_date(each, run):
+                self._amend(each, run)
+            if with_missing_files:
+                present = {file.path for file in self._client.list_artifacts(each.info.run_id)}
+                self._upload(each.info.run_id, [file for file in run.files if file.name not in present])
         for each in earlier:
-            self.retire(each)
+            self._retire(each)
 
-    def write(self, run: Run, predecessors: Iterable[Logged]) -> None:
+    def put_summaries(self, wanted: Sequence[Run], owns: Callable[[str], bool]) -> None:
+        """Log those that are missing or out of date, and retire any other in a slot that the caller `owns`."""
+        logged = self._logged({"kind": "summary"})
+        contents = {run.contents for run in wanted}
+        stale = [
+            each
+            for each in logged
+            if is_active(each) and self._is_ours(each) and each.data.tags.get(CONTENTS) not in contents
+            if owns(each.data.tags.get(SLOT, "")) or any(holds(each, run) for run in wanted)
+        ]
+        kept = [each for each in logged if each not in stale]
+        for run in wanted:
+            if not any(self._stands_for(each, run) for each in kept):
+                slot = run.tags[SLOT]
+                self._write(run, [each for each in stale if each.data.tags.get(SLOT) == slot or holds(each, run)])
+        for each in stale:
+            self._retire(each)
+
+    def put_tags(self, tags: Mapping[str, str]) -> None:
+        """Of the experiment itself."""
+        for name, value in tags.items() - self._client.get_experiment(self._id).tags.items():
+            self._client.set_experiment_tag(self._id, name, value)
+
+    def _write(self, run: Run, predecessors: Iterable[Logged]) -> None:
         """A user's notes and tags pass on from its `predecessors`."""
-        from mlflow.entities import Metric, Param
-
-        client, now = self._client, int(time.time() * 1000)
-        tags = {name: value for each in predecessors for name, value in each.data.tags.items()} | run.tags
-        tags |= {KEY: run.key, _FIGURES: run.figures, _WORKSPACE: self._workspace, "mlflow.runName": run.name}
-        run_id = client.create_run(self._id, tags=tags, run_name=run.name).info.run_id
+        tags = {name: value for each in predecessors for name, value in each.data.tags.items()}
+        tags = {name: value for name, value in tags.items() if name not in CHOICE_TAGS} | run.tags
+        tags |= {KEY: run.key, CONTENTS: run.contents, WORKSPACE: self._workspace, "mlflow.runName": run.name}
+        started = _milliseconds((run.finished or time.time()) - run.seconds)
+        run_id = self._client.create_run(self._id, started, tags, run.name).info.run_id
         # First, because it reads the run back, which is quick while that is empty.
         self._upload(run_id, run.files)
-        points = [(key, 0, value) for key, value in run.metrics.items()]
-        points += [(key, step, value) for key, curve in run.curves.items() for step, value in curve]
-        client.log_batch(
+        self._log(run_id, run.params, {key: [(0, value)] for key, value in run.metrics.items()} | run.curves)
+        self._finish(run_id, started, run)
+
+    def _amend(self, logged: Logged, run: Run) -> None:
+        """In place, so that links to it hold and its files are not stored twice."""
+        client, run_id, data = self._client, logged.info.run_id, logged.data
+        if CONTENTS not in data.tags:  # as the first release wrote it
+            self._finish(run_id, logged.info.start_time, run)
+            if re.search(r", seed \d+$", logged.info.run_name):  # any other name is the user's
+                client.update_run(run_id, name=run.name)
+        for name in (data.tags.keys() & CHOICE_TAGS) - run.tags.keys():
+            client.delete_tag(run_id, name)
+        params = {key: value for key, value in run.params.items() if key not in data.params}
+        curves = {key: [(0, value)] for key, value in run.metrics.items() if data.metrics.get(key) != value}
+        self._log(run_id, params, curves, dict((run.tags | {CONTENTS: run.contents}).items() - data.tags.items()))
+
+    def _log(
+        self,
+        run_id: str,
+        params: Mapping[str, Any],
+        curves: Mapping[str, Sequence[tuple[int, float]]],
+        tags: Mapping[str, str] | None = None,
+    ) -> None:
+        from mlflow.entities import Metric, Param, RunTag
+
+        now = _milliseconds(time.time())
+        self._client.log_batch(
             run_id,
-            [Metric(_safe(key), value, now, step) for key, step, value in points],
-            [Param(_safe(key), str(value)) for key, value in run.params.items()],
+            [Metric(key, value, now, step) for key, curve in curves.items() for step, value in curve],
+            [Param(key, str(value)) for key, value in params.items()],
+            [RunTag(name, value) for name, value in (tags or {}).items()],
         )
-        client.set_terminated(run_id)
+
+    def _finish(self, run_id: str, started: int, run: Run) -> None:
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        inputs = [
+            DatasetInput(Dataset(name, fingerprint[:8], "daseg", "{}"), [InputTag("mlflow.data.context", role)])
+            for name, fingerprint, role in run.data_sets
+        ]
+        self._client.log_inputs(run_id, inputs)
+        self._client.set_terminated(run_id, end_time=started + _milliseconds(run.seconds))
 
     def _upload(self, run_id: str, files: Iterable[Path]) -> None:
         for file in files:
             self._client.log_artifact(run_id, str(file))
 
-    def retire(self, run: Logged) -> None:
+    def _retire(self, run: Logged) -> None:
         """Delete it without its key: unlike a run that a user deleted, it is logged again if it is wanted again."""
-        self._client.set_tag(run.info.run_id, KEY, "superseded")
+        self._client.set_tag(run.info.run_id, KEY, RETIRED)
         self._delete(run)
 
     def _delete(self, run: Logged) -> None:
@@ -135,15 +203,5 @@ class Experiment:
             self._client.delete_run(run.info.run_id)
 
 
-def holds(logged: Logged, run: Run) -> bool:
-    """The first release noted no figures, and never made a whole job again."""
-    tags = logged.data.tags
-    return bool(tags[KEY] == run.key and tags.get(_FIGURES, run.figures) == run.figures)
-
-
-def is_active(run: Logged) -> bool:
-    return bool(run.info.lifecycle_stage == "active")
-
-
-def _safe(key: str) -> str:
-    return re.sub(r"[^\w./ -]", "_", key)
+def _milliseconds(seconds: float) -> int:
+    return round(seconds * 1000)

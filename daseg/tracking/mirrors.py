@@ -2,26 +2,26 @@
 
 import platform
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import unquote
 
 from daseg.analysis.current import Results
-from daseg.analysis.trials import Grid, grids
+from daseg.analysis.stale_measures import without_stale_measures
 from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
 from daseg.core.progress import say, track
 from daseg.tracking.database import artifacts_of, local_database, local_uri, make_ready, receipts_of
-from daseg.tracking.experiment import Experiment, holds, is_active
-from daseg.tracking.runs import Run, job_run, summary_run
+from daseg.tracking.experiment import Experiment
+from daseg.tracking.runs import SLOT, Run, job_run
 from daseg.tracking.sharing import Sharing, pictures_are_wanted
+from daseg.tracking.summaries import summary_runs
+from daseg.tracking.views import saved_views
+from daseg.workspace.choices import mark_choices, stored_selections
 from daseg.workspace.records import Cell, JobRecord
 from daseg.workspace.store import Store
-
-_SLOT = "daseg.slot"
-"""A summary takes the place of the one with the same slot."""
 
 
 class OwnMirror:
@@ -38,27 +38,32 @@ class OwnMirror:
         return Experiment(local_uri(self._store), artifacts_of(self._database), self._receipts)
 
     def log(self, record: JobRecord) -> None:
-        run, receipt = job_run(record), self._receipts / make_key(self._experiment.created, record.key)
-        if not receipt.exists() or receipt.read_text() != run.figures:
+        self._put(record, job_run(record))
+
+    def _put(self, record: JobRecord, run: Run) -> None:
+        receipt = self._receipts / make_key(self._experiment.created, record.key)
+        if not receipt.exists() or receipt.read_text() != run.contents:
             run.files = sorted(_folder(self._store, record).iterdir())
-            self._experiment.put(run)
-            receipt.write_text(run.figures)
+            self._experiment.put_job(run)
+            receipt.write_text(run.contents)
 
     def sync(self, of_command: Iterable[JobRecord]) -> None:
         """With nothing to log, MLflow is not even imported."""
         store, last_sync = self._store, self._receipts / "last-sync"
         results = Results.of(store)
         records = [*filter(None, map(store.model_record, store.keys("models"))), *results.cells]
-        summaries = _summaries(grids(results.current), lambda grid, method, run: make_key(grid.study.title, method))
-        contents = [(run.key, run.figures) for run in (*map(job_run, records), *summaries)]
+        jobs, summaries = [*map(job_run, records)], summary_runs(results.current)
+        views = saved_views(summaries, jobs)
+        contents = [*(run.contents for run in jobs + summaries), *views.values()]
         if last_sync.exists() and last_sync.read_text() == self._state(contents):
             return
-        for record in track(records, "logging to MLflow"):
-            self.log(record)
-        _replace_summaries(self._experiment, summaries, lambda slot: True)
+        for record, run in track([*zip(records, jobs, strict=True)], "logging to MLflow"):
+            self._put(record, run)
+        self._experiment.put_summaries(summaries, owns=lambda slot: True)
+        self._experiment.put_tags(views)
         write_atomically(last_sync, self._state(contents))
 
-    def _state(self, contents: list[tuple[str, str]]) -> str:
+    def _state(self, contents: list[str]) -> str:
         """Changes too with any write to the database, such as a user's in MLflow's pages."""
         files = [path.stat() for path in sorted(self._database.parent.glob(f"{self._database.name}*"))]
         stamps = [(file.st_mtime_ns, file.st_size) for file in files]
@@ -88,23 +93,22 @@ class SharedMirror:
         return experiment
 
     def log(self, record: JobRecord) -> None:
-        if record.key not in self._sent:
-            run = job_run(self._sharing.record(record))
+        run = job_run(self._sharing.record(record))
+        if run.contents not in self._sent:
             run.files = self._sharing.files(_folder(self._store, record)) if self._takes_files else []
-            self._experiment.put(run, with_missing_files=pictures_are_wanted())
-            self._sent.add(record.key)
+            self._experiment.put_job(run, with_missing_files=pictures_are_wanted())
+            self._sent.add(run.contents)
 
     def sync(self, of_command: Iterable[JobRecord]) -> None:
         records = [*of_command]
-        for record in track(records, "logging to MLflow"):
+        cells, _ = without_stale_measures([each for each in records if isinstance(each, Cell)], self._store)
+        mark_choices(cells, stored_selections(self._store).values())
+        for record in track([*(each for each in records if not isinstance(each, Cell)), *cells], "logging to MLflow"):
             self.log(record)
-
-        def slot(grid: Grid, method: str, run: Run) -> str:
-            return make_key(self._workspace, grid.study.title, method, run.params["targets"], run.params["seeds"])
-
-        summaries = _summaries(grids(self._sharing.record(each) for each in records if isinstance(each, Cell)), slot)
-        slots = {run.tags[_SLOT] for run in summaries}
-        _replace_summaries(self._experiment, summaries, slots.__contains__)
+        summaries = summary_runs(map(self._sharing.record, cells), among_others=True)
+        for run in summaries:  # another command's summary, of other targets or seeds, keeps its place
+            run.tags[SLOT] = make_key(self._workspace, run.tags[SLOT], run.params["targets"], run.params["seeds"])
+        self._experiment.put_summaries(summaries, owns={run.tags[SLOT] for run in summaries}.__contains__)
 
 
 def without_password(text: str) -> str:
@@ -113,24 +117,3 @@ def without_password(text: str) -> str:
 
 def _folder(store: Store, record: JobRecord) -> Path:
     return store.folder("cells" if isinstance(record, Cell) else "models", record.key)
-
-
-def _summaries(studies: Iterable[Grid], slot: Callable[[Grid, str, Run], str]) -> list[Run]:
-    runs = []
-    for grid in studies:
-        for method in grid.trials:
-            runs.append(run := summary_run(grid, method))
-            run.tags[_SLOT] = slot(grid, method, run)
-    return runs
-
-
-def _replace_summaries(experiment: Experiment, wanted: Sequence[Run], owns: Callable[[str], bool]) -> None:
-    """Log those that are missing, and retire any other whose slot this mirror `owns`."""
-    logged = experiment.logged({"kind": "summary"})
-    ours = [each for each in logged if is_active(each) and _SLOT in each.data.tags and owns(each.data.tags[_SLOT])]
-    stale = [each for each in ours if not any(holds(each, run) for run in wanted)]
-    for run in wanted:
-        if not any(holds(each, run) for each in logged):
-            experiment.write(run, [each for each in stale if each.data.tags[_SLOT] == run.tags[_SLOT]])
-    for each in stale:
-        experiment.retire(each)

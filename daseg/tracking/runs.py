@@ -1,14 +1,25 @@
-"""What each MLflow run holds."""
+"""What an MLflow run holds, and the run of one job."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
-from daseg.analysis.trials import Grid
+from daseg.analysis.rows import Row
 from daseg.core.hashing import make_key
-from daseg.workspace.records import Cell, JobRecord
+from daseg.tracking.keys import with_safe_keys
+from daseg.workspace.records import EXTERNAL, Cell, JobRecord
+
+SLOT = "daseg.slot"
+"""The tag by which a summary takes the place of an earlier one."""
+CHOICE_TAGS = ("sweep", "rule", "selected")
+"""A run has these only while it belongs to a sweep."""
+
+
+class DataSet(NamedTuple):
+    name: str
+    fingerprint: str
+    role: str
 
 
 @dataclass
@@ -16,79 +27,108 @@ class Run:
     key: str
     name: str
     params: dict[str, Any]
-    metrics: dict[str, float]
+    scores: dict[str, float]
+    """A run with other values of these is of another result."""
+    other_metrics: dict[str, float]
+    """These may be added or changed later."""
     tags: dict[str, str]
+    data_sets: list[DataSet]
+    seconds: float
+    finished: float | None
     curves: dict[str, list[tuple[int, float]]] = field(default_factory=dict)
     files: list[Path] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.params, self.curves = with_safe_keys(self.params), with_safe_keys(self.curves)
+        self.scores, self.other_metrics = with_safe_keys(self.scores), with_safe_keys(self.other_metrics)
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        return self.scores | self.other_metrics
+
     @cached_property
-    def figures(self) -> str:
-        """A fingerprint of what was measured, apart from how long it took."""
-        return make_key(
-            {key: value for key, value in self.metrics.items() if not key.endswith("_seconds")}, self.curves
-        )
+    def contents(self) -> str:
+        """A fingerprint, by which a logged run is known to be up to date."""
+        return make_key(self.key, self.name, self.metrics, self.tags, self.data_sets)
 
 
 def job_run(record: JobRecord) -> Run:
-    study = record.study
-    params = _study_params(record) | {"seed": record.seed, "fold": record.fold, "threshold": record.threshold}
-    metrics = {f"{phase}_seconds": seconds for phase, seconds in record.seconds.items()}
-    tags = {"source_data": study.source_data, "kind": "source model"}
-    subject = f"{study.architecture.name} on {study.source}"
-    if record.provenance:
-        tags |= {"command": record.provenance.command} if record.provenance.command else {}
-        tags |= {"device": record.provenance.device}
-        tags |= {f"version.{package}": version for package, version in record.provenance.versions.items()}
-    if isinstance(record, Cell):
-        params |= {"target": record.target}
-        metrics |= {key: value for key, value in record.scores.items() if value is not None}
-        metrics |= record.alarms.model_dump() if record.alarms else {}
-        tags |= {
-            "kind": "cell",
-            "target_data": record.target_data,
-            "status": record.status,
-            "oracle": str(record.oracle),
-        }
-        subject = record.target
-    name = f"{record.method_label}: {subject}, seed {record.seed}"
-    return Run(record.key, name, params, metrics, tags, record.curves)
-
-
-def summary_run(grid: Grid, method: str) -> Run:
-    """A metric per target, so that methods can be compared side by side."""
-    trials, sample = grid.trials_of(method), grid.sample(method)
-    metrics: dict[str, float] = {}
-    for measure in ("dice", "auc", "mcc"):
-        scores = {
-            target: [score for trial in by_seed.values() if (score := trial.score(measure)) is not None]
-            for target, by_seed in grid.trials[method].items()
-        }
-        means = {target: fmean(values) for target, values in scores.items() if values}
-        metrics |= {f"{measure}/{target}": value for target, value in means.items()}
-        if others := [value for target, value in means.items() if target not in grid.own]:
-            metrics[f"mean_{measure}"] = fmean(others)
-    seeds, targets = sorted({trial.first.seed for trial in trials}), sorted(grid.trials[method].keys() - grid.own)
-    status = "collapsed" if any(trial.status == "collapsed" for trial in trials) else "ok"
-    return Run(
-        make_key(grid.study.identity, sorted(cell.key for trial in trials for cell in trial.cells)),
-        f"{method}: summary, {grid.study.architecture.name} from {grid.study.source}",
-        _study_params(sample) | {"seeds": seeds, "targets": ",".join(targets)},
-        metrics,
-        {"kind": "summary", "status": status, "oracle": str(sample.oracle)},
+    study, origin = record.study, record.provenance
+    run = Run(
+        key=record.key,
+        name=_job_name(record),
+        params=study_params(record) | {"seed": record.seed, "fold": record.fold, "threshold": record.threshold},
+        scores={},
+        other_metrics={f"{phase}_seconds": seconds for phase, seconds in record.seconds.items()},
+        tags={"source_data": study.source_data, "kind": "source model"},
+        data_sets=data_sets_of(record),
+        seconds=own_seconds(record),
+        finished=origin.finished if origin else None,
+        curves=record.curves,
     )
+    if origin:
+        run.tags |= {"command": origin.command} if origin.command else {}
+        run.tags |= {"device": origin.device}
+        run.tags |= {f"version.{package}": version for package, version in origin.versions.items()}
+    if isinstance(record, Cell):
+        _add_outcome(run, record)
+    return run
 
 
-def _study_params(record: JobRecord) -> dict[str, Any]:
+def _add_outcome(run: Run, cell: Cell) -> None:
+    scores = {name: value for name, value in cell.scores.items() if value is not None}
+    added = {each.label: scores.pop(each.label) for each in cell.measures if each.label in scores}
+    run.scores = scores | (cell.alarms.model_dump() if cell.alarms else {})
+    run.other_metrics |= with_safe_keys(added)
+    run.params |= {"target": cell.target}
+    run.tags |= {
+        "kind": "cell",
+        "target_data": cell.target_data,
+        "status": cell.status,
+        "oracle": str(cell.oracle),
+        "recalibrated": str(cell.recalibrated),
+    }
+    if choice := cell.choice:
+        run.tags |= {"sweep": choice.sweep, "rule": choice.rule, "selected": str(choice.selected)}
+
+
+def _job_name(record: JobRecord) -> str:
+    """MLflow cuts a name short, so the short parts that tell runs apart come first."""
+    study, repeat = record.study, f"s{record.seed}" + (f" f{record.fold}" if record.fold else "")
+    model = f"{study.architecture.name} from {study.source}"
+    if not isinstance(record, Cell):
+        return f"model {repeat} {record.method_label}, {model}"
+    if record.external:
+        return f"{record.target} {record.method_label}"
+    method = f"oracle: {record.method_label}" if record.oracle else Row.of(record).name
+    return f"{record.target} {repeat} {method}, {model}"
+
+
+def own_seconds(record: JobRecord) -> float:
+    """A cell also notes what its source model took, which was another job."""
+    return sum(seconds for phase, seconds in record.seconds.items() if phase != "source")
+
+
+def data_sets_of(record: JobRecord) -> list[DataSet]:
     study = record.study
-    params = {
+    targets = [DataSet(record.target, record.target_data, "target")] if isinstance(record, Cell) else []
+    return targets + ([] if study.source == EXTERNAL else [DataSet(study.source, study.source_data, "source")])
+
+
+def study_params(record: JobRecord) -> dict[str, Any]:
+    study = record.study
+    params: dict[str, Any] = {
         "arch": study.architecture.name,
         "method": record.method,
         "source": study.source,
         "recipe": study.recipe.name,
+        "protocol": study.protocol,
+        "precision": study.precision,
+        "results_version": study.results_version,
     }
-    params |= {"protocol": study.protocol, "precision": study.precision} | (
-        {"weights": study.weights} if study.weights else {}
-    )
+    params |= {"weights": study.weights} if study.weights else {}
+    if isinstance(record, Cell):
+        params |= {"held_out": study.held_out, "shots": record.shots}
     for component in (study.architecture, study.recipe, *record.methods):
         params |= {f"{component.name}.{name}": value for name, value in component.options.items()}
         if component.code:

@@ -1,15 +1,26 @@
-"""The server that shows a workspace's own runs."""
+"""The server that shows a workspace's own runs, and opens on the table of methods."""
 
 import os
 import sys
+from typing import Any
+from urllib.parse import urlencode
 
 from daseg.core.places import LOOPBACK
 from daseg.tracking.database import artifacts_of, local_database, local_uri
-from daseg.tracking.experiment import prepare_environment
+from daseg.tracking.experiment import EXPERIMENT, open_client, prepare_environment
+from daseg.tracking.views import first_view
 from daseg.workspace.store import Store
 
-RUNS_PAGE = "#/experiments/1/runs"
-"""In a workspace's own database, ours is the first experiment after MLflow's default."""
+# An address can hold a view's filter and order, but its columns last through Back and Reload only in the browser's
+# storage. The part after '#' never reaches a server, so the browser must be the one to keep a link's.
+_ENTRANCE = """<!doctype html><title>MLflow</title><script>
+try {
+  const key = {{ key|tojson }};
+  localStorage.setItem(key, JSON.stringify({...JSON.parse(localStorage.getItem(key)), ...{{ view|tojson }}}));
+} finally {
+  location.replace("?daseg" + (location.hash || {{ page|tojson }}));
+}
+</script>"""
 
 
 def ui_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
@@ -19,5 +30,30 @@ def ui_command(store: Store, port: int) -> tuple[list[str], dict[str, str]]:
     database.parent.mkdir(exist_ok=True)
     command = [sys.executable, "-m", "mlflow", "server", "--host", LOOPBACK, "--port", str(port), "--workers", "1"]
     command += ["--backend-store-uri", local_uri(store), "--artifacts-destination", artifacts_of(database)]
+    command += ["--app-name", "daseg"]
     own = {"MLFLOW_TRACKING_URI": local_uri(store), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     return command, os.environ | own
+
+
+def create_app() -> Any:
+    """The `mlflow.app` entry point: MLflow's own server, with one page in front of it."""
+    from mlflow.server import app
+    from mlflow.server.fastapi_app import create_fastapi_app
+
+    app.before_request(_entrance)
+    return create_fastapi_app(app)
+
+
+def _entrance() -> str | None:
+    """Answers the plain address. Any other is left to MLflow."""
+    from flask import render_template_string, request
+
+    if request.path != "/" or request.query_string:
+        return None
+    experiment = open_client(os.environ["MLFLOW_TRACKING_URI"]).get_experiment_by_name(EXPERIMENT)
+    if not (view := experiment and first_view(experiment.tags)):
+        return None
+    id = experiment.experiment_id
+    rows = urlencode({name: view[name] for name in ("searchFilter", "orderByKey")})
+    key = f'MLflowLocalStorage-1.1-ExperimentPage-["{id}"]-ReactComponentState'
+    return render_template_string(_ENTRANCE, key=key, view=view, page=f"#/experiments/{id}/runs?{rows}")

@@ -13,12 +13,15 @@ from typing import Any, TypeVar
 
 from safetensors import safe_open
 
+from daseg.core.errors import DasegError
 from daseg.core.hashing import make_key
-from daseg.core.registry import ARCHITECTURES, METHODS, Registry
-from daseg.workspace.records import EXTERNAL, Component, JobRecord
+from daseg.core.path_names import is_path_name
+from daseg.core.registry import ARCHITECTURES, MEASURES, METHODS, RECIPES, Registry
+from daseg.workspace.records import EXTERNAL, Cell, Choice, Component, JobRecord
 from daseg.workspace.store import MODEL_FILE
 
 R = TypeVar("R", bound=JobRecord)
+C = TypeVar("C", bound=Component)
 
 
 def pictures_are_wanted() -> bool:
@@ -38,32 +41,50 @@ class Sharing:
         study, origin = record.study, record.provenance
         changes = {
             "architecture": self._component(study.architecture, ARCHITECTURES),
+            "recipe": self._component(study.recipe, RECIPES),
+            "source": ",".join(map(self._set_name, study.source.split(","))),
             "weights": study.weights and self._withhold(study.weights),
             "region": study.region and self._withhold(study.region),
         }
-        return record.model_copy(
+        shared = record.model_copy(
             update={
                 "study": study.model_copy(update=changes),
                 "methods": [self._component(method, METHODS) for method in record.methods],
                 "provenance": origin and origin.model_copy(update={"command": ""}),
             }
         )
+        return shared.model_copy(update=self._of_cell(shared)) if isinstance(shared, Cell) else shared
+
+    def _of_cell(self, cell: Cell) -> dict[str, Any]:
+        """A measure's label holds its options, and a sweep's holds its methods'."""
+        measures = [self._component(measure, MEASURES) for measure in cell.measures]
+        labels = {ours.label: theirs.label for ours, theirs in zip(cell.measures, measures, strict=True)}
+        return {
+            "target": self._set_name(cell.target),
+            "measures": measures,
+            "scores": {labels.get(name, name): score for name, score in cell.scores.items()},
+            "choice": cell.choice and _choice_in_terms_of(cell, cell.choice),
+        }
+
+    def _set_name(self, name: str) -> str:
+        return self._withhold(name) if is_path_name(name) else name
 
     def files(self, folder: Path) -> list[Path]:
-        """Of a job whose `record` was taken. A model that stores a withheld option stays here."""
+        """Of a job whose `record` was taken. A model that stores a withheld option or name stays here."""
         files = sorted(folder.glob("*.jpg")) if pictures_are_wanted() else []
         if (model := folder / MODEL_FILE).exists():
             with safe_open(model, "np") as file:
-                settings = "".join(file.metadata().values())
-            if not any(json.dumps(text, ensure_ascii=False) in settings for text in self._withheld):
+                settings = file.metadata()["daseg"]
+            withheld = any(json.dumps(text, ensure_ascii=False) in settings for text in self._withheld)
+            if not (withheld or any(map(is_path_name, json.loads(settings)["sources"]))):
                 files.append(model)
         return files
 
-    def _component(self, component: Component, registry: Registry) -> Component:
+    def _component(self, component: C, registry: Registry) -> C:
         if component.name in self.file_names:
             return component.model_copy(update={"name": self._withhold(component.name)})
         is_plugin = component.code and component.package != EXTERNAL
-        declared = _declared_words(registry.load(component.name).model_json_schema()) if is_plugin else set()
+        declared = _declared_words(_schema(registry, component.name)) if is_plugin else set()
 
         def shared(value: Any, given: bool) -> Any:
             if isinstance(value, dict):
@@ -83,6 +104,24 @@ class Sharing:
         """Runs that differ in it can still be told apart."""
         self._withheld.add(text)
         return f"withheld-{make_key(self.salt, text)[:8]}"
+
+
+def _choice_in_terms_of(cell: Cell, choice: Choice) -> Choice:
+    """Written again from the cell's methods, whose options are already fit to share."""
+    options = {f"{each.name}.{name}": value for each in cell.methods for name, value in each.options.items()}
+    unswept = [
+        each.model_copy(update={"changed": [n for n in each.changed if f"{each.name}.{n}" not in choice.values]})
+        for each in cell.methods
+    ]
+    sweep = cell.model_copy(update={"methods": unswept}).method_label
+    return choice.model_copy(update={"sweep": sweep, "values": {name: options[name] for name in choice.values}})
+
+
+def _schema(registry: Registry, name: str) -> dict[str, Any]:
+    try:
+        return registry.load(name).model_json_schema()
+    except DasegError:  # a measure that an earlier command added may have been uninstalled
+        return {}
 
 
 def _declared_words(schema: Any) -> set[str]:

@@ -1,0 +1,144 @@
+"""A summary run for each row of the tables that `compare` prints, with a metric per target."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from daseg.analysis.arrangement import arranged
+from daseg.analysis.grid import ARROW, LEAVE_ONE_OUT, MATRIX, Grid
+from daseg.analysis.view import View
+from daseg.core.hashing import make_key
+from daseg.tracking.runs import SLOT, Run, data_sets_of, own_seconds, study_params
+from daseg.workspace.records import EXTERNAL, Cell
+
+MEAN_DICE = "mean_dice"
+ORACLE_DICE = "mean_dice_oracle"
+"""An oracle has this in place of a mean, so that sorting never ranks it. A sweep has both."""
+_MEASURES = ("dice", "auc", "mcc")
+
+
+def summary_runs(cells: Iterable[Cell], among_others: bool = False) -> list[Run]:
+    """`among_others` is for a place that also holds the summaries of other cells, which these must be told from."""
+    grids, runs = arranged(cells, View()), {}
+    study_names = _study_names(grids, among_others)
+    for grid in grids:
+        merged = {sweep.oracle_row.name for sweep in grid.sweeps if sweep.row.name in grid.rows}
+        most = max((len(_compared(grid, row, "dice")) for row in grid.rows), default=0)
+        for row in (each for each in grid.rows if each not in merged):
+            run = _summary(grid, row, _name(grid, row, study_names, most))
+            runs[run.key] = run  # another tool's predictions may stand in several tables
+    return [*runs.values()]
+
+
+def _summary(grid: Grid, row: str, name: str) -> Run:
+    trials = grid.trials_of(row)
+    cells = [cell for trial in trials for cell in trial.cells]
+    is_oracle, added = grid.rows[row].kind == "oracle", dict.fromkeys(m.label for c in cells for m in c.measures)
+    seeds, targets = sorted({cell.seed for cell in cells}), [t for t in grid.trials[row] if not grid.is_own(row, t)]
+    shown = [cell for cell in cells if not cell.own] or cells
+    tags = {
+        "kind": "summary",
+        "status": "collapsed" if any(trial.status == "collapsed" for trial in trials) else "ok",
+        "oracle": str(is_oracle),
+        "recalibrated": str(any(cell.recalibrated for cell in cells)),
+        SLOT: make_key(cells[0].study.title if cells[0].external else grid.title, row),
+    }
+    return Run(
+        key=make_key(grid.rows[row].pick, sorted(cell.key for cell in cells)),
+        name=name,
+        params=_common_params(grid, cells) | {"seeds": seeds, "targets": ",".join(sorted(targets))},
+        scores=_figures(grid, row, _MEASURES, with_means=not is_oracle),
+        other_metrics=_figures(grid, row, added, with_means=not is_oracle) | _oracle_mean(grid, row),
+        tags=tags | _selection(grid, row),
+        data_sets=sorted({each for cell in shown for each in data_sets_of(cell)}),
+        seconds=sum(map(own_seconds, cells)),
+        finished=max((cell.provenance.finished for cell in cells if cell.provenance), default=None),
+    )
+
+
+def _by_target(grid: Grid, row: str, measure: str) -> dict[str, float]:
+    """Over seeds. The source's own comes last."""
+    scores = {
+        target: [score for trial in grid.at(row, target).values() if (score := trial.score(measure)) is not None]
+        for target in sorted(grid.trials[row], key=lambda target: (target in grid.own, target))
+    }
+    return {target: fmean(values) for target, values in scores.items() if values}
+
+
+def _compared(grid: Grid, row: str, measure: str) -> list[float]:
+    return [value for target, value in _by_target(grid, row, measure).items() if not grid.is_own(row, target)]
+
+
+def _figures(grid: Grid, row: str, measures: Iterable[str], with_means: bool) -> dict[str, float]:
+    figures = {}
+    for measure in measures:
+        if with_means and (compared := _compared(grid, row, measure)):
+            figures[f"mean_{measure}"] = fmean(compared)
+        for target, value in _by_target(grid, row, measure).items():
+            figures[f"{measure}/{target.replace(ARROW, ' to ')}"] = value
+    return figures
+
+
+def _oracle_mean(grid: Grid, row: str) -> dict[str, float]:
+    oracle = grid.sweep_of[row].oracle_row.name if row in grid.sweep_of else row
+    if oracle not in grid.rows or grid.rows[oracle].kind != "oracle":
+        return {}
+    return {ORACLE_DICE: fmean(compared)} if (compared := _compared(grid, oracle, "dice")) else {}
+
+
+def _selection(grid: Grid, row: str) -> dict[str, str]:
+    sweep = grid.sweep_of.get(row)
+    if not sweep or sweep.row.name != row:
+        return {}
+    settings = sorted(sweep.selected.items(), key=lambda each: (each[0] in grid.own, each[0]))
+    selected = "; ".join(f"{target}: {setting}" for target, setting in settings)
+    return {"sweep": sweep.row.label, "rule": sweep.rule, "selected": selected}
+
+
+def _common_params(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
+    """A sweep's settings, and a leave-one-out study's sources, differ from target to target."""
+    first, *others = map(study_params, cells)
+    common = {name: value for name, value in first.items() if all(each.get(name) == value for each in others)}
+    return {"source": grid.study.source} | common
+
+
+def _name(grid: Grid, row: str, study_names: Mapping[str, str], most_targets: int) -> str:
+    """With whatever a reader must know before ranking it by its mean."""
+    kind, covered = grid.rows[row].kind, len(_compared(grid, row, "dice"))
+    parts = [
+        f"oracle: {row}" if kind == "oracle" else row,
+        "collapsed" if any(trial.status == "collapsed" for trial in grid.trials_of(row)) else "",
+        f"{covered} of {most_targets} targets" if covered < most_targets else "",
+        "" if kind == "external" else study_names[grid.title],
+    ]
+    return grid.study.marked(", ".join(filter(None, parts)))
+
+
+def _study_names(grids: Sequence[Grid], among_others: bool) -> dict[str, str]:
+    """By title: only what tells each study from the others, which is nothing if there is one."""
+    ours = [grid for grid in grids if grid.study.architecture.name != EXTERNAL]
+    facets = [_facets(grid) for grid in ours]
+    telling = {name for each in facets for name, text in each.items() if text != facets[0][name]}
+    telling |= {"architecture", "source", "held out"} if among_others else set()
+    names = [", ".join(text for name, text in each.items() if text and name in telling) for each in facets]
+    namesakes = Counter(grid.study.marked(name) for grid, name in zip(ours, names, strict=True))
+    return {
+        grid.title: name if namesakes[grid.study.marked(name)] == 1 else grid.title
+        for grid, name in zip(ours, names, strict=True)
+    }
+
+
+def _facets(grid: Grid) -> dict[str, str]:
+    study = grid.study
+    return {
+        "architecture": study.architecture.label,
+        "source": {MATRIX: "", LEAVE_ONE_OUT: LEAVE_ONE_OUT}.get(grid.design, f"from {study.source}"),
+        "held out": "held out" if study.held_out else "",
+        "reserved": f"{study.reserved} reserved" if study.reserved else "",
+        "recipe": study.recipe.label,
+        "protocol": study.protocol,
+        "precision": study.precision,
+        "weights": study.weights,
+        "region": study.region,
+    }
