@@ -13,6 +13,9 @@ from daseg.tracking import database
 from daseg.tracking.database import local_database, local_uri
 from daseg.tracking.experiment import EXPERIMENT, open_client
 from daseg.tracking.tracker import Tracker
+from daseg.tracking.views import first_view
+from daseg.workspace.choices import Selection, Setting, save_selection
+from daseg.workspace.records import AddedMeasure
 from daseg.workspace.store import Store
 
 pytestmark = pytest.mark.tracking
@@ -158,3 +161,66 @@ def test_a_job_that_was_made_again_replaces_its_run(original, store, sync):
         metrics = [run.data.metrics for run in runs_of(store)[1] if run.data.tags.get("daseg.key") == cell.key]
         assert [each["dice"] for each in metrics] == [dice] and names(store) == names(original)
         assert any(run.data.metrics.get(f"dice/{cell.target}") == dice for run in runs_of(store)[1])
+
+
+def test_a_cell_that_gains_a_measure_keeps_its_run_or_stays_deleted(store, sync):
+    def by_key():
+        return {run.data.tags.get("daseg.key"): run for run in runs_of(store)[1]}
+
+    before, cells = by_key(), store.cells()
+    runs_of(store)[0].delete_run(before[cells[0].key].info.run_id)
+    for cell in cells:
+        cell.measures, cell.scores = [AddedMeasure(name="hd95")], cell.scores | {"hd95": 7.0}
+        store.amend("cells", cell)
+    sync(store)
+    after = by_key()
+    assert cells[0].key not in after
+    for cell in cells[1:]:
+        assert (after[cell.key].info.run_id, after[cell.key].data.metrics["hd95"]) == (before[cell.key].info.run_id, 7)
+    assert [run.data.metrics["mean_hd95"] for run in after.values() if run.data.tags["kind"] == "summary"] == [7, 7]
+
+
+def test_the_runs_follow_a_selection_as_it_changes(original, store, sync):
+    def tags_of(kind):
+        return [run.data.tags for run in runs_of(store)[1] if run.data.tags["kind"] == kind]
+
+    cells = [cell for cell in store.cells() if not cell.own]
+    for chosen in cells:
+        settings = [Setting(label=c.method_label, values={"m.x": n}, selected=c is chosen) for n, c in enumerate(cells)]
+        save_selection(store, Selection(sweep="m", rule="r", settings=settings, cells=[c.key for c in cells]), chosen)
+        sync(store)
+        selected = {tags["daseg.key"]: tags["selected"] for tags in tags_of("cell") if "sweep" in tags}
+        assert selected == {cell.key: str(cell is chosen) for cell in cells}
+        (row,) = [run.data for run in runs_of(store)[1] if run.info.run_name.startswith("m (selected)")]
+        assert row.metrics["mean_dice"] == chosen.scores["dice"]
+    shutil.rmtree(store.selections)
+    sync(store)
+    assert names(store) == names(original) and not any("sweep" in tags for tags in tags_of("cell"))
+
+
+def test_what_the_first_release_logged_is_brought_up_to_date(original, store, sync):
+    client, runs = runs_of(store)
+    noted, deleted = (run.info for run in runs if run.data.tags["kind"] == "summary")
+    client.set_tag(noted.run_id, NOTE, "kept")
+    client.delete_run(deleted.run_id)
+    shutil.rmtree(store.root / "mlflow/logged")
+    for statement in (
+        "DELETE FROM tags WHERE key IN ('daseg.contents', 'recalibrated')",
+        "DELETE FROM params WHERE key IN ('results_version', 'held_out', 'shots')",
+        "DELETE FROM experiment_tags WHERE key LIKE '%View%'",
+        "DELETE FROM inputs",
+        "UPDATE tags SET value = run_uuid WHERE key IN ('daseg.key', 'daseg.slot')"
+        " AND run_uuid IN (SELECT run_uuid FROM tags WHERE value = 'summary')",
+        "UPDATE runs SET name = 'old, seed 0', end_time = start_time + 40 WHERE name != 'mine'",
+    ):
+        sql(store, statement)
+    sync(store)
+    client, runs = runs_of(store)
+    assert names(store) == names(original) - Counter([deleted.run_name])
+    assert first(runs, "summary").data.tags[NOTE] == "kept" and first_view(
+        client.get_experiment_by_name(EXPERIMENT).tags
+    )
+    run = first(runs, "cell")
+    cell = store.cell(run.data.tags["daseg.key"])
+    assert run.info.end_time - run.info.start_time == round(1000 * (cell.seconds["adapt"] + cell.seconds["score"]))
+    assert {each.dataset.name for each in run.inputs.dataset_inputs} == {cell.target, cell.study.source}

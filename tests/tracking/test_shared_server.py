@@ -85,7 +85,7 @@ def test_a_server_gets_this_commands_runs_and_nothing_private(cli, run, patients
             assert f"runs go to {uri}" in cli(*words).err
         kinds = {"source model": 1, "cell": 4, "summary": 2}
         assert kinds_and_files() == (kinds, {"model.safetensors": 5})
-        (cell,) = [each.data for each in logged(uri)[1] if "): ward" in each.info.run_name]
+        (cell,) = [each.data for each in logged(uri)[1] if each.info.run_name.startswith(f"ward s0 {METHOD}")]
         shown = {name.rpartition(".")[2]: value for name, value in cell.params.items()}
         assert (shown["mode"], shown["style"], shown["share"]) == ("hard", "plain", "0.25")
 
@@ -99,6 +99,9 @@ def test_a_server_gets_this_commands_runs_and_nothing_private(cli, run, patients
         run(*FEW, "--arch", ARCHITECTURE, "--set", f"{ARCHITECTURE}.start={weights}", quick=False)
         kinds, files = kinds_and_files()
         assert kinds == {"source model": 2, "cell": 7, "summary": 4} and files["model.safetensors"] == 5
+        cli("run", "--weights", weights, "--source", "home", "--targets", patients / "secret.csv")
+        run(*FEW, "--source", patients / "secret.csv", quick=False)
+        assert kinds_and_files()[0]["source model"] == 3
     sent = everything_in(server)
     assert "source/loss" in sent and "ward" in sent
     assert [line for line in sent.splitlines() if "secret" in line or str(tmp_path) in line] == []
