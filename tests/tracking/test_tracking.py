@@ -7,7 +7,6 @@ import pytest
 
 from daseg.tracking.database import local_uri
 from daseg.tracking.experiment import EXPERIMENT
-from daseg.tracking.server import RUNS_PAGE
 from daseg.tracking.tracker import Tracker
 from daseg.workspace.store import Store
 from tests.support.commands import DASEG, background, free_port, listening_hosts, wait_until
@@ -73,7 +72,7 @@ def test_a_result_that_was_not_logged_is_logged_by_the_next_finished_run(run, mo
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_a_user_selects_runs_and_compares_them(run, tmp_path):
+def test_a_user_opens_on_the_methods_and_compares_runs(run, tmp_path):
     from playwright.sync_api import expect, sync_playwright
 
     result, port = run(*METHODS, "--json"), free_port()
@@ -91,20 +90,43 @@ def test_a_user_selects_runs_and_compares_them(run, tmp_path):
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
 
+        def column(id):
+            """Its cells in the order shown, which the page's own need not be."""
+            cells = page.locator(f'.ag-cell[col-id="{id}"]')
+            expect(cells).to_have_count(2)
+            return [each.inner_text().strip() for each in sorted(cells.all(), key=lambda c: c.bounding_box()["y"])]
+
+        def check_methods():
+            ranked = sorted((cell for cell in result.cells if not cell["own"]), key=lambda cell: -cell["dice"])
+            for id in ("mean_dice", "dice/away"):
+                assert [*map(float, column(f"metrics.`{id}`"))] == pytest.approx([c["dice"] for c in ranked], abs=1e-3)
+            assert [name.partition("(")[0] for name in column("attributes.`Run Name`")] == [c["method"] for c in ranked]
+            return ranked
+
         def compare(*names):
-            page.goto("about:blank")
-            page.goto(f"http://127.0.0.1:{port}/{RUNS_PAGE}")
             for name in names:
                 page.get_by_role("row").filter(has_text=name).get_by_role("checkbox").first.click()
             page.get_by_role("button", name="Compare", exact=True).click()
             expect(page.get_by_text("Comparing 2 Runs").first).to_be_visible()
 
-        compare("source-only: summary", "histmatch: summary")
+        page.goto(f"http://127.0.0.1:{port}")
+        ranked = check_methods()
+        assert all("away" in text and "home" in text for text in column("attributes.`Dataset`"))
+        for text, row in zip(column("duration"), ranked, strict=True):
+            taken = sum(c["adapt_seconds"] + c["score_seconds"] for c in result.cells if c["method"] == row["method"])
+            seconds = float(text[:-2]) / 1000 if text.endswith("ms") else float(text[:-1])
+            assert seconds == pytest.approx(taken, abs=0.26)  # each figure is rounded
+        page.screenshot(path=tmp_path / "methods.png")
+        compare("source-only", "histmatch")
         expect(page.get_by_role("link", name="dice/away").first).to_be_visible()
         for method in ("source-only", "pseudolabel+histmatch"):
             expect(page.get_by_text(str(round(result.cell(method)["dice"], 3)), exact=True).first).to_be_attached()
         page.screenshot(path=tmp_path / "summaries.png")
-        compare("source-only: away", "histmatch: away")
+        page.go_back()
+        check_methods()
+        page.get_by_role("button", name="Views").click()
+        page.get_by_text("Cells", exact=True).click()
+        compare("away s0 source-only", "away s0 pseudolabel")
         expect(page.get_by_text("fast.steps").first).to_be_attached()
         page.get_by_text("errors-1.jpg").first.click()
         expect(page.get_by_alt_text("errors-1.jpg")).to_have_count(2)
