@@ -9,15 +9,15 @@ from typing import TypeVar
 from daseg.core.hashing import make_key
 
 T = TypeVar("T")
-_LONGEST = 240
-"""Of MLflow's 250, which leaves room for an ending."""
+_LONGEST = 120
+"""A key may have 250 characters. Filling in empty parts may double a name, and it may get an ending."""
 
 
 @cache
 def _safe_key(name: str) -> str:
     """It must also read as a plain relative path, on Windows too."""
     parts = re.sub(r"[^\w./ -]", "_", name[:_LONGEST]).split("/")
-    return "/".join(re.sub(r"^\.\.|[. ]$|^$", "_", part) for part in parts)[:_LONGEST]
+    return "/".join(re.sub(r"^\.\.|[. ]$|^$", "_", part) for part in parts)
 
 
 def with_safe_keys(named: Mapping[str, T]) -> dict[str, T]:

@@ -17,6 +17,7 @@ _ENTRANCE = """<!doctype html><title>MLflow</title><script>
 try {
   const key = {{ key|tojson }};
   localStorage.setItem(key, JSON.stringify({...JSON.parse(localStorage.getItem(key)), ...{{ view|tojson }}}));
+  localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true"); // its panel would cover the scores
 } finally {
   location.replace("?daseg" + (location.hash || {{ page|tojson }}));
 }
@@ -54,6 +55,8 @@ def _entrance() -> str | None:
     if not (view := experiment and first_view(experiment.tags)):
         return None
     id = experiment.experiment_id
-    rows = urlencode({name: view[name] for name in ("searchFilter", "orderByKey")})
+    query = urlencode(
+        {name: view[name] for name in ("searchFilter", "orderByKey")} | {"workflowType": "machine_learning"}
+    )
     key = f'MLflowLocalStorage-1.1-ExperimentPage-["{id}"]-ReactComponentState'
-    return render_template_string(_ENTRANCE, key=key, view=view, page=f"#/experiments/{id}/runs?{rows}")
+    return render_template_string(_ENTRANCE, key=key, view=view, page=f"#/experiments/{id}/runs?{query}")

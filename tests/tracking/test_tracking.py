@@ -100,7 +100,8 @@ def test_a_user_opens_on_the_methods_and_compares_runs(run, tmp_path):
             ranked = sorted((cell for cell in result.cells if not cell["own"]), key=lambda cell: -cell["dice"])
             for id in ("mean_dice", "dice/away"):
                 assert [*map(float, column(f"metrics.`{id}`"))] == pytest.approx([c["dice"] for c in ranked], abs=1e-3)
-            assert [name.partition("(")[0] for name in column("attributes.`Run Name`")] == [c["method"] for c in ranked]
+            names = [text.splitlines()[-1].replace("(steps=4)", "") for text in column("attributes.`Run Name`")]
+            assert names == [cell["method"] for cell in ranked]
             return ranked
 
         def compare(*names):
