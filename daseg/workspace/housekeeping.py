@@ -56,7 +56,7 @@ def removable(store: Store, source_models: bool = False) -> dict[str, list[Path]
             path for path in (store.root / "partial").glob("*") if not store.is_running(path.name)
         ],
         "notes of failed jobs": [*(store.root / "failed").glob("*.json")],
-        "cached FOVs, image checks and evidence for selection": [*store.cache.glob("*.npz")],
+        "cached FOVs, image checks and predictions": [*store.cache.glob("*.npz")],
         "damaged results": _damaged(store),
         "source models": [store.folder("models", key) for key in store.keys("models")] if source_models else [],
     }
