@@ -9,6 +9,7 @@ import pytest
 import daseg
 from daseg.analysis.current import Results
 from daseg.cli.run import _RULES
+from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.images.decode import read_picture
 from daseg.inference.model import Model
 from daseg.selection.rules import DEFAULT_RULE, RULES
@@ -22,10 +23,15 @@ from tests.support.layouts import save
 BIASED = "tests.support.swept:Biased"
 
 
+@pytest.fixture(scope="module")
+def away(tmp_path_factory):
+    return write_phantoms(tmp_path_factory.mktemp("away"), 2, Camera(size=96, calibre=4), seed=1)
+
+
 @pytest.fixture
-def sweep(model_file, phantom_folders):
+def sweep(model_file, phantom_folders, away):
     def sweep(values, method=BIASED, **more):
-        sets = {"source": phantom_folders["home"], "targets": phantom_folders["away"], "own": False}
+        sets = {"source": phantom_folders["home"], "targets": away, "own": False}
         return daseg.run(weights=model_file, method=method, sweep=values and {f"{method}.by": values}, **sets | more)
 
     return sweep
@@ -65,8 +71,8 @@ def test_another_rule_or_a_wider_grid_adapts_and_predicts_nothing_again(sweep, m
     assert {cell.choice.rule for cell in Results.of(Store()).current if cell.methods} == {"agreement"}
 
 
-def test_scrambled_target_labels_change_no_merit(sweep, phantom_folders, tmp_path):
-    scrambled = shutil.copytree(phantom_folders["away"], tmp_path / "scrambled")
+def test_scrambled_target_labels_change_no_merit(sweep, away, tmp_path):
+    scrambled = shutil.copytree(away, tmp_path / "scrambled")
     for path in (scrambled / "labels").iterdir():
         save(path, np.random.default_rng(0).permuted(read_picture(path)[..., 0] > 0, axis=1))
     for rule in RULES:
@@ -78,8 +84,8 @@ def test_scrambled_target_labels_change_no_merit(sweep, phantom_folders, tmp_pat
 
 def test_a_continual_model_is_judged_as_it_drifts_over_the_whole_target(sweep, monkeypatch):
     monkeypatch.setattr("daseg.selection.evidence.PHOTOGRAPHS", 1)
-    sweep([0, 0.2], method="tests.support.swept:Drifts", workspace=(drifting := Store().root.with_name("drifting")))
-    sweep([0, 0.2])
+    sweep([0, 0.5], method="tests.support.swept:Drifts", workspace=(drifting := Store().root.with_name("drifting")))
+    sweep([0, 0.5])
     assert merits(drifting)[0] == merits()[0] and merits(drifting)[1] < merits()[1]
 
 
@@ -90,10 +96,10 @@ def test_a_sweep_made_by_hand_is_selected_only_when_asked(sweep):
     assert {cell.choice.sweep for cell in Results.of(Store()).current if cell.methods} == {f"{BIASED}(idle=1)"}
 
 
-def test_a_selection_lapses_with_the_photographs_that_it_was_made_on(sweep, phantom_folders, tmp_path):
-    target = shutil.copytree(phantom_folders["away"], tmp_path / "target")
+def test_a_selection_lapses_with_the_photographs_that_it_was_made_on(sweep, away, tmp_path):
+    target = shutil.copytree(away, tmp_path / "target")
     sweep([1.5, 0.1], targets=target)
-    (target / "images/06.png").unlink()
+    (target / "images/02.png").unlink()
     sweep(None, f"{BIASED}(by=0.1)", targets=target)
     assert [cell.choice for cell in Results.of(Store()).current] == [None, None]
 

@@ -15,7 +15,7 @@ from daseg.workspace.housekeeping import status_of
 from daseg.workspace.store import MODEL_FILE, Store
 
 FORMAT_1 = Path(__file__).parents[1] / "formats/1"
-FINETUNED = ["finetune(steps=1)", "finetune(steps=2)"]
+FINETUNED = ["finetune(steps=1) (1 shot)", "finetune(steps=2) (1 shot)"]
 
 
 @pytest.fixture
