@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 
 import daseg
@@ -123,3 +124,10 @@ def test_evaluate_adds_measures_to_what_it_has_scored(small_sets, cli):
     ).cells
     assert [cell[name] for name in ("key", "cldice", "hd95", "betti(count=loops)")] == [first.key[0], 1, 0, 0]
     assert "hd95" in cli.refusal("evaluate", labels, "--dataset=away", "--set=hd95.percentile=9")
+
+
+def test_maps_that_no_longer_give_the_stored_dice_are_noted(brief, monkeypatch):
+    before = brief()
+    monkeypatch.setattr("daseg.inference.predictor.resample", lambda maps, shape: np.zeros((1, *shape), np.float32))
+    after = brief(measures="hd95")
+    assert after.dice.equals(before.dice) and all("points off" in note for note in after.notes)

@@ -39,7 +39,7 @@ def test_a_finished_online_cell_saves_the_maps_that_were_scored(brief, maps):
 @pytest.mark.parametrize(
     ("sets", "asked"),
     [
-        (["drive", "drive-av"], {"source": "drive-av", "targets": "drive-av", "measures": "cldice,hd95,betti"}),
+        (["les-av"], {"source": "les-av-av", "targets": "les-av-av", "measures": "cldice,hd95,betti"}),
         (["rose2"], {"source": "rose2", "targets": "rose2", "measures": "betti"}),
         (["drive", "chase"], {"targets": "chase:2nd", "protocol": "yan", "held_out": True}),
     ],
