@@ -33,7 +33,7 @@ class Rule(NamedTuple):
 def dice_between(first: Opinion, second: Opinion) -> float:
     """Two models that find nothing do not agree on anything."""
     both = np.count_nonzero((first.classes == second.classes) & (first.classes > 0))
-    return float(2 * both / max(1, np.count_nonzero(first.classes) + np.count_nonzero(second.classes)))
+    return 2 * int(both) / max(1, int(np.count_nonzero(first.classes) + np.count_nonzero(second.classes)))
 
 
 def source_validation(hearing: Hearing) -> float:

@@ -23,6 +23,7 @@ from daseg.study.chains import Chain, Chains, Sweep
 from daseg.study.components import architecture_of, configure, configure_recipe, link_of
 from daseg.study.designs import parts_of
 from daseg.study.inputs import code_input, file_input
+from daseg.study.jobs import CellJob
 from daseg.study.measures import added_measures, measure_inputs, measure_owners
 from daseg.study.plan import Plan
 from daseg.study.refusals import refuse_idle_options, refuse_unfit_side
@@ -70,7 +71,7 @@ class _Planner:
         measures = added_measures(request.measures, request.set, self.protocol, owners)
         targets, wanted = self.sets.targets(request.targets, [source.name for source in self.sources], self.task)
         jobs = CellJobs(request, self.sets, self.sources, targets, self.protocol.splits, self.weights, measures)
-        cells, sweeps = [], []
+        cells, sweeps = list[CellJob](), list[Sweep]()
         for study in studies:
             network = architecture_of(study).build(self.task.classes)
             refuse_unfit_side(study, network)
