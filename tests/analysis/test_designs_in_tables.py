@@ -117,7 +117,7 @@ def printed(cells, paper=False, **view):
 
 def test_a_matrix_is_one_table_whose_diagonal_is_outside_the_means():
     rows = printed(matrix())
-    assert rows["drive tent"]["chase"] == "52.00 (+2.00*)" == rows["drive tent"]["mean"]
+    assert rows["drive tent"]["chase"] == "52.00 (+2.00*)" and rows["drive tent"]["mean"] == "52.00 (+2.00)"
     assert rows["drive tent"]["drive"] == "54.00 (+2.00) own" and rows["mean tent"]["mean"] == "52.00 (+2.00)"
     assert rows["mean tent"]["chase"] == "47.50 (+2.50)" and compared(matrix()).tests == 6
     assert figures(matrix())["hrf", "tent", "chase"]["images"] == 11
