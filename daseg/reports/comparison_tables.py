@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from daseg.analysis.comparison import ALPHA, Comparison
 from daseg.analysis.estimates import Estimate, MethodRow
+from daseg.analysis.grid import ARROW
 from daseg.analysis.rows import Row
 from daseg.analysis.scales import DICE, Scale
 from daseg.core.errors import unknown_name
@@ -16,8 +17,8 @@ from daseg.reports.latex import label_for
 from daseg.reports.table import MISSING, Score, Table, difference, duration, figure, measure_heading, measure_name
 from daseg.reports.wording import PaperWording, Wording
 
-_MOST_TARGETS_WITH_GAINS = 4
-"""In a paper. More would have to be set too small to read."""
+_MOST_WITH_GAINS, _MOST_WITH_INTERVALS = 4, 8
+"""Columns of targets, in a paper. More would have to be set too small to read."""
 
 
 def tables_of(comparison: Comparison, paper: bool = False) -> list[Table]:
@@ -97,9 +98,10 @@ class _Layout:
         estimates = [each for line in self.lines for row in line.figures.values() for each in row.by_target.values()]
         self.seeds = max((each.seeds for each in estimates), default=0)
         self.columns = self._columns()
-        self.spanned = len(comparison.scales) > 1
-        crowded = words.paper and sum(each.kind == "target" for each in self.columns) > _MOST_TARGETS_WITH_GAINS
-        self.gains_by_target = not (self.spanned or crowded)
+        self.several_measures = len(comparison.scales) > 1
+        crowd = sum(each.kind == "target" for each in self.columns) if words.paper else 0
+        self.gains_by_target = crowd <= _MOST_WITH_GAINS and not self.several_measures
+        self.intervals_by_target = crowd <= _MOST_WITH_INTERVALS
 
     def _line(self, row: MethodRow) -> _Line:
         figures, name = self.comparison.figures, row.method
@@ -125,6 +127,8 @@ class _Layout:
         names = ["targets", "mean", *(scale.name for scale in comparison.extras), "worst", "harmed", "own", "cost"]
         if self.words.paper or len(comparison.scales) > 1:
             names = [name for name in names if name not in ("worst", "harmed", "cost")]
+        if self.words.paper and self.grid.design:
+            names.remove("own")
         if self.words.paper and len(choices["targets"]) == len(choices["mean"]):
             names.remove("mean")
         return [*dict.fromkeys(each for name in comparison.view.columns or names for each in choices.get(name, ()))]
@@ -137,17 +141,17 @@ class _Layout:
             self._embolden(column, cells)
         leading = self._leading_columns()
         headings = [*(("", words.heading(name)) for name in leading), *map(self._heading, filled)]
-        measures = ", ".join(measure_heading(scale) + " (%)" * scale.fraction for scale in comparison.scales)
+        *measures, last = (measure_heading(scale) + " (%)" * scale.fraction for scale in comparison.scales)
         blocks = [(line.about.group, line.pooled) if self.several_methods else line.pooled for line in self.lines]
         shared = [grid.study.architecture.name, grid.design or ("sources" if grid.axis == "sources" else "")]
         subject = [*(scale.name for scale in comparison.scales), *shared, "shots" * (grid.axis == "shots")]
         return Table(
-            words.title(measures, grid),
+            words.title(f"{', '.join(measures)} and {last}" if measures else last, grid),
             [name for _, name in headings],
             [[*row] for row in zip(*leading.values(), *filled.values(), strict=True)],
             self._notes(filled),
             len(leading),
-            [span for span, _ in headings] if self.spanned else [],
+            [span for span, _ in headings] if any(span for span, _ in headings) else [],
             {place for place in range(1, len(blocks)) if blocks[place] != blocks[place - 1]},
             label_for(" ".join([*subject, "" if shared[1] else words.sets(grid.study.source)])),
         )
@@ -181,8 +185,11 @@ class _Layout:
         words, measure = self.words, measure_heading(column.scale)
         is_own = column.target in self.grid.own and self.grid.axis != "sources"
         name = words.sets(column.target) + " (own)" * is_own if column.target else words.heading(column.kind)
-        if self.spanned and column.kind != "cost":
+        if self.several_measures and column.kind != "cost":
             return name, measure
+        if ARROW in column.target:
+            source, _, target = name.partition(ARROW)
+            return source + ARROW.rstrip(), target
         return "", f"{name} {measure}" if column.scale in self.comparison.extras else name
 
     def _cell(self, line: _Line, column: _Column) -> str:
@@ -206,11 +213,12 @@ class _Layout:
         if estimate.value is None:
             return MISSING if estimate.status == "ok" else estimate.status
         is_extra, is_diagonal = column.scale in self.comparison.extras, self._is_diagonal(line, column)
+        has_interval = self.intervals_by_target if column.kind == "target" else not is_extra
         above = None
         if line.above and (self.gains_by_target or column.kind == "mean"):
             above = _estimate_at(line.above[column.scale.name], column)
         score = Score.of(
-            score_text(replace(estimate, interval=None) if is_extra else estimate, above, column.scale)
+            score_text(estimate if has_interval else replace(estimate, interval=None), above, column.scale)
             + f" [{estimate.seeds}]" * (estimate.seeds != self.seeds)
             + f" {estimate.status}" * (estimate.status != "ok")
             + f" ({row.covered} of {row.wanted})" * (column.kind == "mean" and row.covered < row.wanted)
@@ -252,7 +260,7 @@ class _Layout:
                 f"({sign}" in rest for rest in rests for sign in "+-"
             ),
             "In square brackets: the number of seeds, where fewer.": any("[" in rest for rest in rests),
-            f"After 'from': {reference} with that row's seeds and targets, where these are not all.": any(
+            f"After ‘from’: {reference} with that row's seeds and targets, where these are not all.": any(
                 " from " in rest for rest in rests
             ),
             f"({MISSING}): no gain, since {reference} has no score there with the same seed.": any(

@@ -110,7 +110,7 @@ class Table:
         return "\n".join(
             [
                 r"% Needs \usepackage{booktabs,graphicx}",
-                r"\begin{table*}\centering",
+                r"\begin{table*}\centering\setlength{\tabcolsep}{4pt}",
                 rf"\caption{{{escaped(self.title)}.}}",
                 rf"\label{{{self.label or label_for(self.title)}}}",
                 r"\smallskip\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
