@@ -48,7 +48,7 @@ class MapFolder:
         cell, study = job.cell(), job.study
         model = _plain(f"{study.architecture.name}_{cell.method_label}")
         source, target = _plain(study.source), _plain(job.target.name)
-        marks = ["held-out"] * study.held_out + [f"{cell.shots}-shots"] * bool(cell.shots) + [f"seed{cell.seed}"]
+        marks = ["held-out"] * study.held_out + [f"{cell.shots}-shot"] * bool(cell.shots) + [f"seed{cell.seed}"]
         self._row = "_".join([model, source, *marks])
         marks += [f"fold{cell.fold}"] * bool(cell.fold)
         self.path = job.predictions / "_".join([model, f"{source}-to-{target}", *marks, job.key[:8]])

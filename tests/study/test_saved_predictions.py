@@ -47,6 +47,8 @@ def test_a_finished_online_cell_saves_the_maps_that_were_scored(brief, maps):
 def test_each_task_split_and_observer_travels(tmp_path, maps, sets, asked):
     write_layouts(tmp_path / "data", sets)
     assert_scored_the_same(daseg.run(**asked, data=tmp_path / "data", set=BRIEF, save_predictions=maps), maps)
+    joined = daseg.compare().query("kind == 'external' and target != 'mean'")
+    assert {*joined.gain} == {0}
 
 
 def test_a_region_and_a_target_given_by_its_path_travel(brief, small_sets, tmp_path, maps):
