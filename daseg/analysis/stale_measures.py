@@ -32,7 +32,8 @@ def _is_stale(measure: AddedMeasure, today: Today) -> bool:
 def _without(cell: Cell, labels: set[str]) -> Cell:
     kept = cell.model_copy(deep=True)
     kept.measures = [measure for measure in cell.measures if measure.label not in labels]
-    for figures in (kept.scores, *(image.summaries for image in kept.images)):
-        for label in labels:
-            figures.pop(label, None)
+    for label in labels:
+        del kept.scores[label]
+        for image in kept.images:
+            del image.summaries[label]
     return kept
