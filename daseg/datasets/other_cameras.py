@@ -36,7 +36,7 @@ class Neo(_Infants):
 
 
 class Ravir(Dataset):
-    """RAVIR (Hatamizadeh et al. 2022): 23 labelled infrared scanning laser images, 768×768. The disc is unlabelled."""
+    """RAVIR (Hatamizadeh et al. 2022): 23 infrared scanning laser images, 768×768, labelled outside the disc."""
 
     folders, marker = ("RAVIR", "RAVIR Dataset"), "training_images"
     access = "https://ravir.grand-challenge.org (reported CC BY-NC-SA 4.0)"

@@ -2,7 +2,6 @@
 
 import inspect
 import linecache
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from traceback import walk_tb
@@ -46,12 +45,14 @@ def _defined_at(error: BaseException, cls: object, hooks: Sequence[str]) -> Iter
         return
     defined = {hook: getattr(cls, hook) for hook in hooks if hasattr(cls, hook)}
     own = {hook: code for hook, code in defined.items() if _is_plugins(code, cls)}
-    named = [error.hook] if isinstance(error, Broken) and error.hook else re.findall(r"^\w+", str(error))
-    # daseg's functions that call a hook go by its name.
-    callers = [frame.f_code.co_name for frame, _ in reversed([*walk_tb(error.__traceback__)])]
-    suspects = [own[hook] for hook in (*named, *callers) if hook in own]
-    only = [*own.values()] if len(own) == 1 and not inspect.isabstract(cls) else []
-    for culprit in (*suspects, *only, cls):
+    if isinstance(error, Broken) and error.member:
+        suspects = [error.member]
+    else:
+        # daseg's messages about a hook begin with its name, and the functions that call one go by that name.
+        callers = [frame.f_code.co_name for frame, _ in reversed([*walk_tb(error.__traceback__)])]
+        only = [*own] if len(own) == 1 and not inspect.isabstract(cls) else []
+        suspects = [str(error).partition(" ")[0], *callers, *only]
+    for culprit in (*(own[hook] for hook in suspects if hook in own), cls):
         with suppress(OSError, TypeError):  # a notebook's class has no file
             yield inspect.getfile(inspect.unwrap(culprit)), inspect.getsourcelines(culprit)[1]
 

@@ -29,16 +29,16 @@ class Contract:
 
 
 class Broken(DasegError):
-    """A broken contract, with the hook that broke it where that is known."""
+    """A broken contract, with the hook or class attribute that broke it where that is known."""
 
-    def __init__(self, fault: str, hook: str | None) -> None:
+    def __init__(self, fault: str, member: str | None) -> None:
         super().__init__(fault)
-        self.hook = hook
+        self.member = member
 
 
-def require(condition: object, fault: str, hook: str | None = None) -> None:
+def require(condition: object, fault: str, member: str | None = None) -> None:
     if not condition:
-        raise Broken(fault, hook)
+        raise Broken(fault, member)
 
 
 def prediction_of(model: Model) -> np.ndarray:

@@ -46,7 +46,7 @@ class MeasureContract(Contract):
         require(figure is not None, "It is undefined for ordinary images.")
         assert figure is not None
         fault = f"It gives {figure:.3g}, which is not between 0 and 1. Declare `fraction = False`."
-        require(0 <= figure <= 1 or not self.measure.fraction, fault)
+        require(0 <= figure <= 1 or not self.measure.fraction, fault, "fraction")
         return figure
 
     def check_prefers_the_better_prediction(self) -> None:
@@ -56,6 +56,7 @@ class MeasureContract(Contract):
             perfect >= poor if self.measure.higher_is_better else perfect <= poor,
             f"It gives {perfect:.3g} to a perfect prediction and {poor:.3g} to a poor one. "
             f"Declare `higher_is_better = {not self.measure.higher_is_better}`.",
+            "higher_is_better",
         )
 
     def check_copes_with_no_vessels(self) -> None:
