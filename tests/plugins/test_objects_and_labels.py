@@ -20,7 +20,7 @@ def test_settings_objects_and_pasted_labels_name_the_same_cells(run):
     assert study(Rescale(blend=(0.9, 1.2)) + AdaBN(batches=1)) == [key]
     label = Store().cell(key).method_label
     assert label == "rescale(blend=[0.9, 1.2])+adabn(batches=1)"
-    cells = run("--method", f"{label},adabn(batches=1),adabn(batches=2)", "--set=fast.steps=3", "--json").cells
+    cells = run("--method", f"{label},adabn(batches=1),adabn(batches=2)", "--set", "fast.steps=3", "--json").cells
     keys = {cell["key"] for cell in cells if cell["target"] == "away" and cell["method"] != "source-only"}
     assert key in keys and len(keys) == 3
     assert "has no effect" in run("--method", "tent(steps=2, episodic=True)", status=1).err
