@@ -7,7 +7,6 @@ from daseg.core.options import Options
 from daseg.core.registry import REGISTRIES, Registry, summary
 from daseg.evaluation.protocols import PROTOCOLS
 from daseg.inference.weights import bundled_models
-from daseg.measures.base import Measure
 from daseg.methods.base import Method
 
 
@@ -44,8 +43,6 @@ def _described(name: str, cls: type) -> Iterator[str]:
 
 def _traits(cls: type) -> Iterator[str]:
     """With its default options."""
-    if issubclass(cls, Measure) and not cls.higher_is_better:
-        yield "Lower is better."
     if issubclass(cls, Method):
         method = cls.model_construct()
         if method.overrides("change_training"):
