@@ -115,7 +115,7 @@ def _with_guests(sheets: list[_Sheet], externals: Sequence[Cell]) -> list[_Sheet
 
 
 def _images_by_scoring(sheet: _Sheet) -> dict[tuple[object, ...], set[str]]:
-    images = defaultdict(set)
+    images: dict[tuple[object, ...], set[str]] = defaultdict(set)
     for cell in (cell for cells in sheet.members for cell in cells):
         images[_scoring(cell)].update(image.id for image in cell.images)
     return images

@@ -68,7 +68,7 @@ class Comparison:
 
     def _estimate(self, estimator: Estimator) -> None:
         rows = self.figures[estimator.measure] = {n: estimator.row(n, self.others(n)) for n in self.grid.trials}
-        by_method = defaultdict(list)
+        by_method: dict[str, list[MethodRow]] = defaultdict(list)
         for name, row in self.grid.rows.items():
             by_method[row.method] += [rows[name]] if row.group else []
         self.pooled[estimator.measure] = {

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from daseg.analysis.rows import Row, setting_order
-from daseg.analysis.scales import DICE, Scale
 from daseg.analysis.sweeps import Sweep, field_names, setting_name
 from daseg.analysis.trials import Trial, Trials
+from daseg.measures.scale import DICE, Scale
 from daseg.workspace.records import Cell, Study
 
 MATRIX, LEAVE_ONE_OUT = "matrix", "leave-one-out"

@@ -1,29 +1,13 @@
-"""What a table must know of a measure: which way is better, and whether it is a fraction."""
+"""The measures that results hold: their scales, and the plugins behind them."""
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from daseg.core.errors import DasegError
 from daseg.core.registry import MEASURES
 from daseg.measures.base import Measure
+from daseg.measures.scale import Scale
 from daseg.workspace.records import AddedMeasure, Cell
-
-
-class Scale(NamedTuple):
-    name: str
-    higher_is_better: bool = True
-    fraction: bool = True
-    """Whether tables show it in per cent."""
-    digits: int = 2
-
-    @property
-    def sign(self) -> int:
-        """Turns a score or a gain into one of which more is better."""
-        return 1 if self.higher_is_better else -1
-
-
-DICE = Scale("dice")
 
 
 def added_scales(cells: Iterable[Cell]) -> dict[str, Scale]:

@@ -5,8 +5,8 @@ from statistics import fmean
 from typing import Any
 
 from daseg.analysis.rows import Row
-from daseg.analysis.scales import Scale
 from daseg.analysis.trials import Trials
+from daseg.measures.scale import Scale
 
 
 @dataclass

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from daseg.analysis.comparison import ALPHA, Comparison
 from daseg.analysis.grid import Grid
 from daseg.analysis.rows import Row
-from daseg.analysis.scales import Scale, how_to_add
+from daseg.analysis.scales import how_to_add
 from daseg.core.versions import RESULTS_VERSION
 from daseg.evaluation.protocols import PROTOCOLS
+from daseg.measures.scale import Scale
 from daseg.reports.table import measure_name
 from daseg.reports.wording import Wording
 

@@ -9,8 +9,8 @@ from daseg.analysis.comparison import ALPHA, Comparison
 from daseg.analysis.estimates import Estimate, MethodRow
 from daseg.analysis.grid import ARROW
 from daseg.analysis.rows import Row
-from daseg.analysis.scales import DICE, Scale
 from daseg.core.errors import unknown_name
+from daseg.measures.scale import DICE, Scale
 from daseg.reports import comparison_notes as notes
 from daseg.reports.gap_table import gap_table
 from daseg.reports.latex import label_for

@@ -49,7 +49,7 @@ class _RunTable:
         names = ["source", "method", "target", "setting"]
         scores = ["images", *map(measure_heading, self.scales)]
         header = [*names, *scores, grid.study.baseline, "ΔDice", "paper's Dice", ""]
-        by_source = defaultdict(list)
+        by_source: dict[str, list[list[str]]] = defaultdict(list)
         for name, row in grid.rows.items():
             by_source[row.group] += self._rows(name)
         if len(by_source) > 1:

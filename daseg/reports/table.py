@@ -15,7 +15,7 @@ from rich.measure import Measurement
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from daseg.analysis.scales import DICE, Scale
+from daseg.measures.scale import DICE, Scale
 from daseg.reports.latex import escaped, label_for
 
 MISSING = "–"
