@@ -132,9 +132,12 @@ class Experiment:
         for each in stale:
             self._retire(each)
 
-    def put_tags(self, tags: Mapping[str, str]) -> None:
-        """Of the experiment itself."""
-        for name, value in tags.items() - self._client.get_experiment(self._id).tags.items():
+    def put_tags(self, tags: Mapping[str, str], prefix: str) -> None:
+        """Of the experiment itself, in place of all that start with `prefix`."""
+        present = self._client.get_experiment(self._id).tags
+        for name in (each for each in present.keys() - tags.keys() if each.startswith(prefix)):
+            self._client.delete_experiment_tag(self._id, name)
+        for name, value in tags.items() - present.items():
             self._client.set_experiment_tag(self._id, name, value)
 
     def _write(self, run: Run, predecessors: Iterable[Logged]) -> None:

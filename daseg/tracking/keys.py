@@ -14,7 +14,7 @@ _LONGEST = 120
 
 
 @cache
-def _safe_key(name: str) -> str:
+def safe_key(name: str) -> str:
     """It must also read as a plain relative path, on Windows too."""
     parts = re.sub(r"[^\w./ -]", "_", name[:_LONGEST]).split("/")
     return "/".join(re.sub(r"^\.\.|[. ]$|^$", "_", part) for part in parts)
@@ -22,7 +22,7 @@ def _safe_key(name: str) -> str:
 
 def with_safe_keys(named: Mapping[str, T]) -> dict[str, T]:
     """Names that would become one key are kept apart by an ending."""
-    keys = {name: _safe_key(name) for name in named}
+    keys = {name: safe_key(name) for name in named}
     claims = Counter(keys.values())
     return {
         key if key == name or claims[key] == 1 else f"{key}-{make_key(name)[:6]}": named[name]

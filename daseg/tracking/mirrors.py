@@ -18,7 +18,7 @@ from daseg.tracking.experiment import Experiment
 from daseg.tracking.runs import SLOT, Run, job_run
 from daseg.tracking.sharing import Sharing, pictures_are_wanted
 from daseg.tracking.summaries import summary_runs
-from daseg.tracking.views import saved_views
+from daseg.tracking.views import OUR_VIEWS, saved_views
 from daseg.workspace.choices import mark_choices, stored_selections
 from daseg.workspace.records import Cell, JobRecord
 from daseg.workspace.store import Store
@@ -60,7 +60,7 @@ class OwnMirror:
         for record, run in track([*zip(records, jobs, strict=True)], "logging to MLflow"):
             self._put(record, run)
         self._experiment.put_summaries(summaries, owns=lambda slot: True)
-        self._experiment.put_tags(views)
+        self._experiment.put_tags(views, OUR_VIEWS)
         write_atomically(last_sync, self._state(contents))
 
     def _state(self, contents: list[str]) -> str:

@@ -17,6 +17,7 @@ _ENTRANCE = """<!doctype html><title>MLflow</title><script>
 try {
   const key = {{ key|tojson }};
   localStorage.setItem(key, JSON.stringify({...JSON.parse(localStorage.getItem(key)), ...{{ view|tojson }}}));
+  localStorage["mlflow.workflowType_v1"] ??= JSON.stringify("machine_learning");
   localStorage.setItem("mlflow.assistant.fab.autoOpenedOnFirstLoad_v1", "true"); // its panel would cover the scores
 } finally {
   location.replace("?daseg" + (location.hash || {{ page|tojson }}));
@@ -55,8 +56,6 @@ def _entrance() -> str | None:
     if not (view := experiment and first_view(experiment.tags)):
         return None
     id = experiment.experiment_id
-    query = urlencode(
-        {name: view[name] for name in ("searchFilter", "orderByKey")} | {"workflowType": "machine_learning"}
-    )
+    rows = urlencode({name: view[name] for name in ("searchFilter", "orderByKey")})
     key = f'MLflowLocalStorage-1.1-ExperimentPage-["{id}"]-ReactComponentState'
-    return render_template_string(_ENTRANCE, key=key, view=view, page=f"#/experiments/{id}/runs?{query}")
+    return render_template_string(_ENTRANCE, key=key, view=view, page=f"#/experiments/{id}/runs?{rows}")

@@ -1,7 +1,6 @@
 """A summary run for each row of the tables that `compare` prints, with a metric per target."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -15,18 +14,20 @@ from daseg.workspace.records import EXTERNAL, Cell
 MEAN_DICE = "mean_dice"
 ORACLE_DICE = "mean_dice_oracle"
 """An oracle has this in place of a mean, so that sorting never ranks it. A sweep has both."""
+STUDY = "daseg.study"
+"""A tag to filter by, since a study's title may hold quotes."""
 _MEASURES = ("dice", "auc", "mcc")
 
 
 def summary_runs(cells: Iterable[Cell], among_others: bool = False) -> list[Run]:
     """`among_others` is for a place that also holds the summaries of other cells, which these must be told from."""
     grids, runs = arranged(cells, View()), {}
-    study_names = _study_names(grids, among_others)
     for grid in grids:
+        study_name = _study_name(grid, grids, among_others)
         merged = {sweep.oracle_row.name for sweep in grid.sweeps if sweep.row.name in grid.rows}
         most = max((len(_compared(grid, row, "dice")) for row in grid.rows), default=0)
         for row in (each for each in grid.rows if each not in merged):
-            run = _summary(grid, row, _name(grid, row, study_names, most))
+            run = _summary(grid, row, _name(grid, row, study_name, most))
             runs[run.key] = run  # another tool's predictions may stand in several tables
     return [*runs.values()]
 
@@ -39,6 +40,8 @@ def _summary(grid: Grid, row: str, name: str) -> Run:
     shown = [cell for cell in cells if not cell.own] or cells
     tags = {
         "kind": "summary",
+        "study": grid.title,
+        STUDY: make_key(grid.title),
         "status": "collapsed" if any(trial.status == "collapsed" for trial in trials) else "ok",
         "oracle": str(is_oracle),
         "recalibrated": str(any(cell.recalibrated for cell in cells)),
@@ -58,10 +61,10 @@ def _summary(grid: Grid, row: str, name: str) -> Run:
 
 
 def _by_target(grid: Grid, row: str, measure: str) -> dict[str, float]:
-    """Over seeds. The source's own comes last."""
+    """Over seeds."""
     scores = {
         target: [score for trial in grid.at(row, target).values() if (score := trial.score(measure)) is not None]
-        for target in sorted(grid.trials[row], key=lambda target: (target in grid.own, target))
+        for target in sorted(grid.trials[row])
     }
     return {target: fmean(values) for target, values in scores.items() if values}
 
@@ -103,42 +106,52 @@ def _common_params(grid: Grid, cells: Sequence[Cell]) -> dict[str, Any]:
     return {"source": grid.study.source} | common
 
 
-def _name(grid: Grid, row: str, study_names: Mapping[str, str], most_targets: int) -> str:
-    """With whatever a reader must know before ranking it by its mean."""
+def _name(grid: Grid, row: str, study_name: str, most_targets: int) -> str:
+    """MLflow cuts a name short, so what a reader must know before trusting its mean comes before its study."""
     kind, covered = grid.rows[row].kind, len(_compared(grid, row, "dice"))
     parts = [
-        f"oracle: {row}" if kind == "oracle" else row,
+        grid.study.marked(f"oracle: {row}" if kind == "oracle" else row),
         "collapsed" if any(trial.status == "collapsed" for trial in grid.trials_of(row)) else "",
         f"{covered} of {most_targets} targets" if covered < most_targets else "",
-        "" if kind == "external" else study_names[grid.title],
+        "" if kind == "external" else study_name,
     ]
-    return grid.study.marked(", ".join(filter(None, parts)))
+    return ", ".join(filter(None, parts))
 
 
-def _study_names(grids: Sequence[Grid], among_others: bool) -> dict[str, str]:
-    """By title: only what tells each study from the others, which is nothing if there is one."""
-    ours = [grid for grid in grids if grid.study.architecture.name != EXTERNAL]
-    facets = [_facets(grid) for grid in ours]
-    telling = {name for each in facets for name, text in each.items() if text != facets[0][name]}
-    telling |= {"architecture", "source", "held out"} if among_others else set()
-    names = [", ".join(text for name, text in each.items() if text and name in telling) for each in facets]
-    namesakes = Counter(grid.study.marked(name) for grid, name in zip(ours, names, strict=True))
-    return {
-        grid.title: name if namesakes[grid.study.marked(name)] == 1 else grid.title
-        for grid, name in zip(ours, names, strict=True)
-    }
+def _study_name(grid: Grid, grids: Sequence[Grid], among_others: bool) -> str:
+    """Only what tells it from the other studies, which is nothing if there are none."""
+    rivals = [each for each in grids if each.study.architecture.name != EXTERNAL]
+    outline = _outline(grid)
+    namesakes = [
+        each for each in rivals if (_outline(each), each.study.results_version) == (outline, grid.study.results_version)
+    ]
+    parts = outline if among_others else _differing(_outline, grid, rivals)
+    return ", ".join(filter(None, parts + _differing(_details, grid, namesakes)))
 
 
-def _facets(grid: Grid) -> dict[str, str]:
+def _differing(facets: Callable[[Grid], list[str]], grid: Grid, rivals: Sequence[Grid]) -> list[str]:
+    return [ours for ours, *theirs in zip(facets(grid), *map(facets, rivals), strict=True) if {*theirs} - {ours}]
+
+
+def _outline(grid: Grid) -> list[str]:
     study = grid.study
-    return {
-        "architecture": study.architecture.label,
-        "source": {MATRIX: "", LEAVE_ONE_OUT: LEAVE_ONE_OUT}.get(grid.design, f"from {study.source}"),
-        "held out": "held out" if study.held_out else "",
-        "reserved": f"{study.reserved} reserved" if study.reserved else "",
-        "recipe": study.recipe.label,
-        "protocol": study.protocol,
-        "precision": study.precision,
-        "weights": study.weights,
-        "region": study.region,
-    }
+    return [
+        study.architecture.name,
+        {MATRIX: "", LEAVE_ONE_OUT: LEAVE_ONE_OUT}.get(grid.design, f"from {study.source}"),
+        "held out" if study.held_out else "",
+        study.protocol,
+        study.region,
+        study.weights,
+    ]
+
+
+def _details(grid: Grid) -> list[str]:
+    study = grid.study
+    return [
+        study.architecture.label,
+        study.recipe.label,
+        f"{study.reserved} reserved" if study.reserved else "",
+        study.precision,
+        f"data {study.source_data[:8]}",
+        f"code {study.architecture.code[:8]}",
+    ]

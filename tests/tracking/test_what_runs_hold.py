@@ -1,5 +1,6 @@
 """The runs that records become, before any of them reaches MLflow."""
 
+import json
 from itertools import permutations
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from daseg.tracking.keys import with_safe_keys
 from daseg.tracking.runs import job_run
 from daseg.tracking.sharing import Sharing
 from daseg.tracking.summaries import summary_runs
+from daseg.tracking.views import saved_views
 from daseg.workspace.records import ORACLE, AddedMeasure, Cell, Choice, Component, ScoredImage, Study
 
 STUDY = Study(
@@ -92,12 +94,21 @@ def test_a_matrix_has_a_row_per_source_and_leave_one_out_has_one_in_all():
 
 def test_a_name_says_what_tells_its_row_from_the_others():
     plain, unet = cell("tent", "a", 0.5), cell("tent", "a", 0.5, {"architecture": Component(name="unet")})
-    assert [*by_name(plain)] == ["tent"] and [*by_name(plain, among_others=True)] == ["tent, wnet, from s"]
+    assert [*by_name(plain)] == ["tent"] and [*by_name(plain, among_others=True)] == ["tent, wnet, from s, galdran"]
     assert [*by_name(plain, unet)] == ["tent, wnet", "tent, unet"]
     assert [*by_name(plain, cell("tent", "a", 0.5, {"held_out": True}))] == ["tent", "tent, held out"]
     assert [*by_name(plain, cell("tent", "a", 0.5, {"results_version": 1}))] == ["tent", "tent [results version 1]"]
     assert len(by_name(plain, cell("tent", "a", 0.5, {"source_data": "other"}))) == 2
     assert "adabn, 1 of 2 targets" in by_name(plain, cell("tent", "b", 0.5), cell("adabn", "a", 0.9))
+
+
+def test_each_of_several_studies_has_a_view_of_its_own_columns():
+    other = {"source": "z", "protocol": "yan"}
+    runs = summary_runs([cell("tent", "s", 0.5, own=True), cell("tent", "t", 0.5), cell("tent", "y", 0.5, other)])
+    views = {each["name"]: json.loads(each["state"]) for each in map(json.loads, saved_views(runs, []).values())}
+    for name, targets in {"Methods": "tys", STUDY.title: "ts", STUDY.model_copy(update=other).title: "y"}.items():
+        assert views[name]["selectedColumns"][1:-1] == [f"metrics.`dice/{target}`" for target in targets]
+    assert len(views) == 5 and len(saved_views(runs[:1], [])) == 3
 
 
 def test_shots_added_measures_and_times_reach_the_cell_and_its_row():
