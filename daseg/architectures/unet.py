@@ -92,12 +92,17 @@ class BigUNet(_Shape):
 class LittleWNet(_Shape):
     """Two stacked φ(3,8) U-Nets (Galdran et al. 2022): 68,482 parameters."""
 
+    # Its narrow layers are slow on a CPU. Fewer and smaller patches save much time, and cost little Dice.
+    recipe_defaults = {"fast": {"steps": 4600, "patch": 64, "batch": 12}}
+
     def build(self, classes: int) -> Network:
         return WNet(classes, self.levels, self.width)
 
 
 class BigWNet(LittleWNet):
     """Two stacked φ(4,8) U-Nets, for arteries and veins: 279,464 parameters with four classes."""
+
+    recipe_defaults = {}
 
     levels: int = Field(4, ge=1, le=6)
     """Resolutions; each has twice the channels of the one above."""
