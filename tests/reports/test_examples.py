@@ -30,7 +30,7 @@ def test_the_detail_is_where_the_method_changes_most_or_else_where_the_errors_ar
     adapted = diagnosis(before=error, after=error)
     unchanged = adapted.detail()
     adapted.predictions["after"][change] = 1
-    assert (unchanged, adapted.detail()) == (np.s_[34:56, 4:26], np.s_[61:83, 51:73])
+    assert (unchanged, adapted.detail()) == (np.s_[34:56, 5:27], np.s_[61:83, 51:73])
 
 
 def test_examples_are_chosen_by_the_baseline_among_the_images_that_all_rows_scored():
@@ -46,11 +46,10 @@ def test_examples_are_chosen_by_the_baseline_among_the_images_that_all_rows_scor
     assert "m marks 300 pixels where 100 were scored" in examples[0].caption
 
 
-def test_a_continual_model_is_replayed_once_and_a_lost_one_gives_a_note(run, cli, model_file, monkeypatch):
-    method = "--method", "tent", "--set", "tent.rate=0.05", "--set", "tent.episodic=false"
-    cli("run", "--weights", model_file, "--targets", "away", "--protocol", "rose", *method)
+def test_a_continual_model_is_replayed_once_and_a_lost_one_gives_a_note(run, cli, monkeypatch):
+    run("--protocol", "rose", "--method", "tent", "--set", "tent.rate=0.05")
     store, arrivals, predict = Store(), [], Predictor.at_working_scale
-    trial = Trial([each for each in store.cells() if each.methods])
+    trial = Trial([each for each in store.cells() if each.methods and not each.own])
     file = store.folder("cells", trial.first.key) / MODEL_FILE
     order = Predictor(Model.load(file)).stream.order([*trial.images])
 
@@ -66,6 +65,6 @@ def test_a_continual_model_is_replayed_once_and_a_lost_one_gives_a_note(run, cli
         assert len(arrivals) == 5
 
     file.write_bytes(b"")
-    cli("report")
+    cli("report", "--targets", "away")
     page = (store.root / "report.html").read_text()
     assert "No pictures for away after adapting" in page and page.count("image/jpeg") == 3

@@ -71,7 +71,7 @@ def test_an_images_gain_is_its_mean_over_the_seeds_that_both_rows_have():
     after = cell("m", [72, 60, 70]), cell("m", [64, 58, 60], seed=1), cell("m", [0, 0, 0], seed=2)
     comparison = one(*before, *after)
     assert image_gains(comparison, "m", "t") == pytest.approx([3, -6, 0])
-    assert "1 of 3" in texts(gains_per_image(comparison))
+    assert "1 of 3\nharmed" in texts(gains_per_image(comparison))
 
 
 def test_a_sweep_marks_the_selected_and_the_oracle_setting():

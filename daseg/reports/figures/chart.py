@@ -2,7 +2,7 @@
 
 import io
 import math
-import textwrap
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -26,6 +26,8 @@ _DASHES = ("--", "-", "-.", ":")
 _MARKERS = "osD^v"
 _CHARACTER = 0.075
 """About how many inches one takes."""
+_BREAKS = re.compile(r"(?<=[ +:/])|(?=\()|(?<=[-.])(?=\D)")
+"""Where a label may be broken: between a chain's methods or its options, and never inside a number."""
 _STYLE = {
     "text.parse_math": False,  # or what a user's name has between dollar signs would be read as mathematics
     "figure.dpi": 110,
@@ -65,14 +67,13 @@ def styled() -> AbstractContextManager[None]:
 
 def wrapped(text: str, width: int) -> str:
     """A user's text in lines. A file's name may hold bytes that are no text, which no font can draw."""
-    pieces = text.encode(errors="replace").decode().replace("+", "+\0").split("\0")
     lines = [""]
-    for piece in pieces:  # a chain is broken between its methods, where that is enough
-        if len(lines[-1] + piece) <= width:
+    for piece in _BREAKS.split(" ".join(text.encode(errors="replace").decode().split())):
+        if len((lines[-1] + piece).rstrip()) <= width:
             lines[-1] += piece
         else:
-            lines += textwrap.wrap(piece, width, break_on_hyphens=False) or [""]
-    return "\n".join(filter(None, lines))
+            lines += [piece[start : start + width] for start in range(0, len(piece), width)]
+    return "\n".join(line.strip() for line in lines if line.strip())
 
 
 def extent(labels: Iterable[str]) -> tuple[float, int]:

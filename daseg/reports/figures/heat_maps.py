@@ -1,7 +1,7 @@
 """Tables in colour: gains by method and target, and a matrix's scores by source and target."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,9 +49,10 @@ def gain_map(comparison: Comparison, scale: Scale) -> Chart | None:
     name = measure_name(scale.name)
     figure.colorbar(image, label=wrapped(name + " points" * scale.fraction, 20), aspect=max(8, 4 * size[1]))
     caption = "Purple helps and orange harms." + " Lower is better." * (not scale.higher_is_better)
-    caption += " *Significant after correction." * any(_is_significant(each) for row in estimates for each in row)
+    caption += _star_note(each for row in estimates for each in row)
     file = "gains" if scale == comparison.scales[0] else f"gains-{scale.name}"
-    return Chart(file, f"Gain in {name} over {reference_name(comparison)}", caption, figure)
+    change = f"Gain in {name} over" if scale.higher_is_better else f"Change in {name} from"
+    return Chart(file, f"{change} {reference_name(comparison)}", caption, figure)
 
 
 def matrix_map(comparison: Comparison) -> Chart | None:
@@ -85,7 +86,7 @@ def matrix_map(comparison: Comparison) -> Chart | None:
     caption = (
         f"Brighter is better. Under each score is its gain over {reference_name(comparison)}, where it has one. "
         "A frame marks the source's own test split."
-    )
+    ) + _star_note(each for panel in estimates for row in panel for each in row)
     return Chart("matrix", f"{measure_name(scale.name)} from each source to each target", caption, figure)
 
 
@@ -96,6 +97,10 @@ def _estimates(rows: Mapping[str, MethodRow], source: str, targets: Sequence[str
 
 def _is_significant(estimate: Estimate) -> bool:
     return estimate.p is not None and estimate.p < ALPHA
+
+
+def _star_note(estimates: Iterable[Estimate]) -> str:
+    return " *Significant after correction." * any(map(_is_significant, estimates))
 
 
 def _gain(estimate: Estimate, scale: Scale) -> str:
@@ -111,7 +116,8 @@ def _write(axes: Axes, image: AxesImage, texts: list[list[str]], columns: Sequen
     for y, row in enumerate(texts):
         for x, text in enumerate(row):
             if text:
-                axes.text(x, y, text, ha="center", va="center", color=_ink(image, y, x), in_layout=False)
+                signed = text.replace("-", "−")
+                axes.text(x, y, signed, ha="center", va="center", color=_ink(image, y, x), in_layout=False)
     axes.set_xticks(range(len(columns)), **tick_labels(columns, inches)[1])
     axes.set_aspect("auto")
     axes.spines[:].set_visible(False)

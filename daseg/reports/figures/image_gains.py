@@ -71,8 +71,7 @@ def gains_per_image(comparison: Comparison) -> Chart | None:
         axes.set_yticks(range(len(rows)), names)
         axes.tick_params("y", length=0)
     caption = (
-        f"Each dot is one image's gain over {reference_name(comparison)}, averaged over seeds, and the bar is their "
-        "median. At the right: how many of the images were harmed."
+        f"Each dot is one image's gain over {reference_name(comparison)}, averaged over seeds. The bar is their median."
     )
     return Chart("gains-per-image", "Gain on each image", caption, figure)
 
@@ -85,5 +84,5 @@ def _strip(axes: Axes, place: int, gains: np.ndarray) -> None:
     for which, colour in ((gains > 0, BLUE), (gains == 0, GREY), (gains < 0, VERMILION)):
         axes.plot(gains[which], heights[which], "o", color=colour, alpha=0.75, markersize=size, markeredgewidth=0)
     axes.plot([np.median(gains)] * 2, [place - 0.36, place + 0.36], color=BLACK)
-    harmed = f"{np.count_nonzero(gains < 0)} of {len(gains)}"
-    axes.text(1.02, place, harmed, transform=axes.get_yaxis_transform(), va="center", fontsize=8, color=GREY)
+    harmed = f"{np.count_nonzero(gains < 0)} of {len(gains)}\nharmed"
+    axes.text(1.02, place, harmed, transform=axes.get_yaxis_transform(), va="center", fontsize=7.5, color=GREY)
