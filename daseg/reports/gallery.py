@@ -32,7 +32,7 @@ class Scene(NamedTuple):
     ids: list[str]
     """The images that all rows scored."""
     shown: list[str]
-    """The baseline, then the top-ranked method if there is one. Empty without a baseline."""
+    """The baseline, then the top-ranked method if there is one. Empty where there are to be no examples."""
 
 
 class Gallery(NamedTuple):
@@ -60,18 +60,21 @@ def scenes(comparison: Comparison) -> Iterator[Scene]:
             present = [row for row in scored if seed in scored[row]]
             methods = [row.method for row in present if row.kind == "method"]
             after = sorted((each for each in methods if each != comparison.baseline), key=lambda each: each != best)
-            shown = [comparison.baseline, *after[:1]] if comparison.baseline in methods else []
+            own = grid.is_own(first.name, column)
+            # Examples are most of a report's time, and a source's own images need no adapting.
+            has_examples = comparison.baseline in methods and not (own and comparison.others(first.name))
+            shown = [comparison.baseline, *after[:1]] if has_examples else []
             trials = {r.method: scored[r][seed] for n, r in enumerate(present) if n < _MOST_CURVES or r.method in shown}
             title = f"{group}{ARROW if grid.axis == 'sources' else ': '}{column}" if group else column
             if ids := grid.shared_images(first.name, column, seed):
-                yield Scene(title + " (own)" * grid.is_own(first.name, column), trials, ids, shown)
+                yield Scene(title + " (own)" * own, trials, ids, shown)
 
 
 def gallery(scene: Scene, methods: Sequence[str], store: Store, revisit: Revisit) -> Gallery:
     """The images are ranked by the first of `methods`, the baseline, so no method has a say in which are shown."""
     trials = {method: scene.trials[method] for method in methods}
     ranked = [scene.ids[place] for place in np.argsort(-image_dice(trials[methods[0]], scene.ids), kind="stable")]
-    chosen = {ranked[len(ranked) // 2]: "median"} | {ranked[-1]: "worst"} | {ranked[0]: "best"}
+    chosen = {ranked[(len(ranked) - 1) // 2]: "median"} | {ranked[-1]: "worst"}
     diagnoses = revisit(trials, [*chosen], store)
     return Gallery(
         [_example(scene.title, rank, image, trials, diagnoses[image]) for image, rank in chosen.items()],

@@ -41,7 +41,7 @@ def test_examples_are_chosen_by_the_baseline_among_the_images_that_all_rows_scor
         return {each: diagnosis(**dict.fromkeys(trials, np.s_[:0])) for each in ids}
 
     examples = gallery(scene, scene.shown, None, again).examples
-    assert [each.title for each in examples] == ["Median: 0", "Worst: 1", "Best: 2"]
+    assert [each.title for each in examples] == ["Median: 0", "Worst: 1"]
     assert "source-only 52.00, m 55.00" in examples[0].caption
     assert "m marks 300 pixels where 100 were scored" in examples[0].caption
 
@@ -67,4 +67,4 @@ def test_a_continual_model_is_replayed_once_and_a_lost_one_gives_a_note(run, cli
     file.write_bytes(b"")
     cli("report", "--targets", "away")
     page = (store.root / "report.html").read_text()
-    assert "No pictures for away after adapting" in page and page.count("image/jpeg") == 3
+    assert "No pictures for away after adapting" in page and page.count("image/jpeg") == 2

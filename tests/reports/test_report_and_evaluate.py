@@ -21,8 +21,8 @@ def test_the_report_is_self_contained_and_escapes_names(run, cli, phantom_folder
     page = (tmp_path / "out/r.html").read_text()
     assert "&lt;b&gt;0" in page and "<b>" not in page
     assert {link[:5] for link in re.findall(r'(?:src|href)="([^"]*)"', page)} == {"data:"}
-    assert page.count("<img") == 5 + 2 * 3 and "Predicted again" not in page
-    assert [path.read_bytes()[:4] for path in (tmp_path / "out/r-figures").iterdir()] == [b"%PDF"] * 11
+    assert page.count("<img") == 5 + 2 and "Predicted again" not in page
+    assert [path.read_bytes()[:4] for path in (tmp_path / "out/r-figures").iterdir()] == [b"%PDF"] * 7
     shutil.rmtree(odd)
     cli("report")
     assert "No pictures for odd" in (Store().root / "report.html").read_text()

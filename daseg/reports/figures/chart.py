@@ -31,6 +31,7 @@ _BREAKS = re.compile(r"(?<=[ +:/])|(?=\()|(?<=[-.])(?=\D)")
 _STYLE = {
     "text.parse_math": False,  # or what a user's name has between dollar signs would be read as mathematics
     "figure.dpi": 110,
+    "pdf.compression": 2,
     "font.size": 9,
     "axes.titlesize": 10,
     "figure.labelsize": 9,

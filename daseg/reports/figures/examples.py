@@ -31,7 +31,7 @@ def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str], name: str)
     (tall, wide), above, below = sheet.shape[:2], 12 + 23 * extent(titles)[1], 44
     figure = Figure((wide / _DPI, (above + tall + below) / _DPI), _DPI)
     axes = figure.add_axes((0, below / (above + tall + below), 1, tall / (above + tall + below)))
-    axes.imshow(sheet, interpolation="none", aspect="auto")
+    axes.imshow(cv2.cvtColor(sheet, cv2.COLOR_RGB2RGBA), interpolation="none", aspect="auto")
     axes.set_axis_off()
     rows, columns = detail
     inset = (_TILE - photo.shape_at(_TILE)[1]) // 2
