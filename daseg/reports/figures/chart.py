@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 
 from daseg.analysis.comparison import Comparison
 from daseg.analysis.grid import Grid
-from daseg.analysis.scales import Scale
+from daseg.measures.scale import Scale
 from daseg.reports.table import measure_name
 
 BLACK, VERMILION, BLUE, GREY = "#000000", "#D55E00", "#0072B2", "#666666"

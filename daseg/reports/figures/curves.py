@@ -63,4 +63,9 @@ def recall_by_width(counts: Mapping[str, Mapping[str, np.ndarray]], order: Seque
     for axes in found:
         axes.set_xticks(places, names, fontsize=7.5)
         axes.set_ylim(0, 1.04)
-    return Chart("recall-by-width", "Recall by vessel width", "First seed, on each target's median and worst image, which are shown below.", figure)
+    return Chart(
+        "recall-by-width",
+        "Recall by vessel width",
+        "First seed, on each target's median and worst image, which are shown below.",
+        figure,
+    )

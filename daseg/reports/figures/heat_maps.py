@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 
 from daseg.analysis.comparison import ALPHA, Comparison
 from daseg.analysis.estimates import Estimate, MethodRow
-from daseg.analysis.scales import Scale
+from daseg.measures.scale import Scale
 from daseg.reports.comparison_tables import gain_text
 from daseg.reports.figures.chart import (
     Chart,
