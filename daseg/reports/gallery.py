@@ -87,6 +87,7 @@ def _example(target: str, rank: str, image: str, trials: Mapping[str, Trial], di
     scores = {method: percent(float(image_dice(trial, [image])[0])) for method, trial in trials.items()}
     headings = {m: f"{moment}{m}\nDice {scores[m]}" for moment, m in zip(moments, trials, strict=True)}
     caption = "Dice: " + ", ".join(f"{method} {score}" for method, score in scores.items()) + "."
+    caption += " Pink marks artery and vein swapped." * (len(diagnosis.example.labels) > 1)
     for method, trial in trials.items():
         scored, marked = trial.counts([image])[0, :, :2].sum(), diagnosis.marked(method)
         if trial.first.study.region:

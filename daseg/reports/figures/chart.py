@@ -156,8 +156,8 @@ def with_unit(scale: Scale) -> str:
     return measure_name(scale.name) + " (%)" * scale.fraction
 
 
-def column_name(grid: Grid, column: str) -> str:
-    return column + " (own)" * (column in grid.own)
+def column_name(grid: Grid, column: str, row: str = "") -> str:
+    return column + " (own)" * grid.is_own(row, column)
 
 
 def reference_name(comparison: Comparison) -> str:

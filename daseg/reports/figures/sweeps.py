@@ -95,7 +95,9 @@ def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
         lines[setting_name(rest) if rest else sweep.row.label][setting] = ruler.places[_text(values[field])]
     picks = {column: {"selected": sweep.selected.get(column), "oracle": oracle.get(column)} for column in scores}
     below, ticks = ruler.ticks(2.7)
-    figure, found = panels([column_name(grid, column) for column in scores], (3.3, 2.6 + below), most_columns=3)
+    figure, found = panels(
+        [column_name(grid, column, sweep.row.name) for column in scores], (3.3, 2.6 + below), most_columns=3
+    )
     styles, handles = looks([comparison.baseline, *lines]), dict[str, Artist]()
     before = (
         comparison.figures[scale.name].get(grid.baseline_of(sweep.row.name)) if sweep.row.name in grid.rows else None
