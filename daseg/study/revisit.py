@@ -56,7 +56,7 @@ def _sample(image: ScoredImage, cell: Cell, store: Store) -> Sample:
 
 def _masks(trial: Trial, photos: Mapping[str, Photo], store: Store) -> dict[str, np.ndarray]:
     """They are cached, since replaying a stream takes as long as adapting did."""
-    masks = {}
+    masks: dict[str, np.ndarray] = {}
     for cell in trial.cells:
         identity = MASK_CACHE_FORMAT, cell.key, store.model_digest("cells", cell.key)
         paths = {i.id: store.cache / f"mask-{make_key(*identity, i.id)}.npz" for i in cell.images if i.id in photos}

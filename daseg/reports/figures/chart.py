@@ -13,7 +13,6 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, FuncFormatter
-from numpy.typing import ArrayLike
 
 from daseg.analysis.comparison import Comparison
 from daseg.analysis.grid import Grid
@@ -88,7 +87,7 @@ def plain_numbers() -> Formatter:
     return FuncFormatter(lambda value, _: f"{value:g}")
 
 
-def looks(names: Iterable[str], first: int = 0) -> dict[str, dict[str, Any]]:
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """How each name's line is drawn. The first look, black and dashed, is the baseline's."""
     return {
         name: {
@@ -96,7 +95,7 @@ def looks(names: Iterable[str], first: int = 0) -> dict[str, dict[str, Any]]:
             "linestyle": _DASHES[place % len(_DASHES)],
             "marker": _MARKERS[place % len(_MARKERS)],
         }
-        for place, name in enumerate(dict.fromkeys(names), first)
+        for place, name in enumerate(dict.fromkeys(names))
     }
 
 
@@ -116,6 +115,11 @@ def panels(
         axes.set_title(name, y=1)
         axes.locator_params(nbins=5)
     return figure, found
+
+
+def draw_level(axes: Axes, value: float, scale: Scale) -> Artist:
+    """The baseline's score, across the panel."""
+    return axes.axhline(float(in_units(value, scale)), color=BLACK, linestyle=_DASHES[0], linewidth=1)
 
 
 def leftmost(found: Sequence[Axes]) -> list[Axes]:
@@ -147,7 +151,7 @@ def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
         text.set_text(label)
 
 
-def in_units(values: ArrayLike, scale: Scale) -> np.ndarray:
+def in_units(values: float | Sequence[Any], scale: Scale) -> np.ndarray:
     """As the tables show them. None becomes NaN, which is not drawn."""
     return np.array(values, float) * (100 if scale.fraction else 1)
 

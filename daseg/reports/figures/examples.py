@@ -27,8 +27,10 @@ def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str], name: str)
     truth = "Truth" if len(labels) == 1 else "Truth\nred arteries, blue veins"
     titles = ["Photograph", truth, *("\n".join(wrapped(n, 32) for n in each.split("\n")) for each in headings.values())]
 
+    footer = wrapped(name, 40 * len(titles) - 85)
+
     # It is laid out by hand, in pixels, so that the sheet is not resampled once more.
-    (tall, wide), above, below = sheet.shape[:2], 12 + 23 * extent(titles)[1], 44
+    (tall, wide), above, below = sheet.shape[:2], 12 + 23 * extent(titles)[1], 24 + 20 * extent([footer])[1]
     figure = Figure((wide / _DPI, (above + tall + below) / _DPI), _DPI)
     axes = figure.add_axes((0, below / (above + tall + below), 1, tall / (above + tall + below)))
     axes.imshow(cv2.cvtColor(sheet, cv2.COLOR_RGB2RGBA), interpolation="none", aspect="auto")
@@ -42,9 +44,9 @@ def example_figure(diagnosis: Diagnosis, headings: Mapping[str, str], name: str)
         axes.add_patch(Rectangle(corner, side, side, fill=False, edgecolor=_FRAME, linewidth=0.9))
     colours = {"found": HIT, "false": FALSE, "missed": MISSED}
     colours |= {"artery and vein swapped": SWAPPED} if len(labels) > 1 else {}
-    swatches = [Patch(facecolor=np.divide(each, 255), edgecolor="black", linewidth=0.5) for each in colours.values()]
+    swatches = [Patch(facecolor=f"#{bytes(each).hex()}", edgecolor="black", linewidth=0.5) for each in colours.values()]
     figure.legend(swatches, colours, loc="lower right", ncols=len(colours), frameon=False, borderaxespad=0.2)
-    figure.text(0.003, 0.5 * below / figure.bbox.height, wrapped(name, 40 * len(titles) - 85), va="center", fontsize=8)
+    figure.text(0.003, 0.5 * below / figure.bbox.height, footer, va="center", fontsize=8)
     return figure
 
 

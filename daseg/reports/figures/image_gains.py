@@ -46,10 +46,10 @@ def image_dice(trial: Trial, ids: Sequence[str]) -> np.ndarray:
 def gains_per_image(comparison: Comparison) -> Chart | None:
     grid = comparison.grid
     gains = {
-        (row.method, column): found
+        (row.method, column): each
         for row in comparison.rows
         for column in row.gains(grid.targets)
-        if (found := image_gains(comparison, row.method, column)).size
+        if (each := image_gains(comparison, row.method, column)).size
     }
     if not gains:
         return None
@@ -58,7 +58,7 @@ def gains_per_image(comparison: Comparison) -> Chart | None:
     names = [wrapped(row, 36) for row in rows]
     wide, lines = extent(names)
     size = 2.7, 0.85 + (0.24 + 0.12 * lines) * len(rows)
-    figure, found = panels([column_name(grid, each) for each in columns], size, 0.2 + wide, most_columns=3)
+    figure, found = panels([column_name(grid, column) for column in columns], size, 0.2 + wide, most_columns=3)
     for axes, column in zip(found, columns, strict=True):
         axes.axvline(0, color=GREY, linewidth=0.8)
         for place, row in enumerate(rows):

@@ -27,7 +27,7 @@ def loss_terms(rows: Mapping[str, Sequence[Cell]], models: Sequence[ModelRecord]
     for axes, terms in zip(found, phases.values(), strict=True):
         styles = looks([_TOTAL, *terms])
         lines = [
-            axes.plot([*points], [*points.values()], **styles[term] | {"markevery": max(1, len(points) // 5)})[0]
+            axes.plot([*points], [*points.values()], markevery=max(1, len(points) // 5), **styles[term])[0]
             for term, points in terms.items()
         ]
         values = [value for points in terms.values() for value in points.values()]

@@ -7,7 +7,17 @@ from matplotlib.artist import Artist
 
 from daseg.analysis.comparison import Comparison
 from daseg.analysis.estimates import Estimate, MethodRow
-from daseg.reports.figures.chart import Chart, add_legend, column_name, in_units, looks, name_axes, panels, with_unit
+from daseg.reports.figures.chart import (
+    Chart,
+    add_legend,
+    column_name,
+    draw_level,
+    in_units,
+    looks,
+    name_axes,
+    panels,
+    with_unit,
+)
 from daseg.reports.table import measure_name
 
 
@@ -29,8 +39,7 @@ def shots_curve(comparison: Comparison) -> Chart | None:
     counts = sorted({0, *(shots for rows in curves.values() for shots in rows)})
     for axes, column in zip(found, columns, strict=True):
         if before and (value := _at(before, column).value) is not None:
-            look = styles[comparison.baseline] | {"marker": "", "linewidth": 1}
-            handles[comparison.baseline] = axes.axhline(float(in_units(value, scale)), **look)
+            handles[comparison.baseline] = draw_level(axes, value, scale)
         for name, rows in curves.items():
             points = {shots: each for shots, row in rows.items() if (each := _at(row, column)).value is not None}
             scores = in_units([each.value for each in points.values()], scale)

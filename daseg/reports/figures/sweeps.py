@@ -19,6 +19,7 @@ from daseg.reports.figures.chart import (
     Chart,
     add_legend,
     column_name,
+    draw_level,
     in_units,
     looks,
     name_axes,
@@ -76,23 +77,30 @@ def _text(value: Any) -> str:
     return f"{value:.12g}" if _is_number(value) else str(value)
 
 
+def _arranged(sweep: Sweep) -> tuple[str, Ruler, dict[str, dict[str, float]]]:
+    """The field with most values, which is on the axis; and for each setting of the others, its settings' places."""
+    sample = next(iter(sweep.values.values()))
+    rulers = {field: Ruler.of([values[field] for values in sweep.values.values()]) for field in sample}
+    field = max(rulers, key=lambda each: (len(rulers[each].places), rulers[each].numeric))
+    lines: dict[str, dict[str, float]] = defaultdict(dict)
+    for setting, values in sweep.values.items():
+        rest = {name: value for name, value in values.items() if name != field}
+        lines[setting_name(rest) if rest else sweep.row.label][setting] = rulers[field].places[_text(values[field])]
+    return field_names(sample)[[*sample].index(field)], rulers[field], lines
+
+
 def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
     """One field is on the horizontal axis, and each setting of the others has a line."""
     grid, scale, oracle = comparison.grid, sweep.judged_by, sweep.oracle
     scores = {
-        column: {setting: fmean(each) for setting, each in found.items()}
+        column: {setting: fmean(each) for setting, each in by_setting.items()}
         for column in grid.targets
-        if (found := sweep.scores(column, scale.name))
+        if (by_setting := sweep.scores(column, scale.name))
     }
     if not scores:
         return None
-    sample = next(iter(sweep.values.values()))
-    rulers = {field: Ruler.of([values[field] for values in sweep.values.values()]) for field in sample}
-    field = max(rulers, key=lambda each: (len(rulers[each].places), rulers[each].numeric))
-    ruler, lines = rulers[field], defaultdict(dict[str, float])
-    for setting, values in sweep.values.items():
-        rest = {name: value for name, value in values.items() if name != field}
-        lines[setting_name(rest) if rest else sweep.row.label][setting] = ruler.places[_text(values[field])]
+    field, ruler, lines = _arranged(sweep)
+    places = {setting: place for line in lines.values() for setting, place in line.items()}
     picks = {column: {"selected": sweep.selected.get(column), "oracle": oracle.get(column)} for column in scores}
     below, ticks = ruler.ticks(2.7)
     figure, found = panels(
@@ -105,17 +113,16 @@ def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
 
     def mark(axes: Axes, name: str, look: dict[str, Any], column: str, settings: Sequence[str | None]) -> None:
         if known := [each for each in settings if each and each in scores[column]]:
-            places = [ruler.places[_text(sweep.values[each][field])] for each in known]
-            (handles[name],) = axes.plot(places, in_units([scores[column][each] for each in known], scale), **look)
+            heights = in_units([scores[column][each] for each in known], scale)
+            (handles[name],) = axes.plot([places[each] for each in known], heights, **look)
 
     for axes, column in zip(found, scores, strict=True):
         if before and (value := before.by_target.get(column, Estimate()).value) is not None:
-            look = styles[comparison.baseline] | {"marker": "", "linewidth": 1}
-            handles[comparison.baseline] = axes.axhline(float(in_units(value, scale)), **look)
-        for name, places in lines.items():
+            handles[comparison.baseline] = draw_level(axes, value, scale)
+        for name, line in lines.items():
             look = styles[name] | ({} if ruler.numeric else {"linestyle": "", "markersize": 6})
-            heights = in_units([scores[column].get(setting) for setting in places], scale)
-            (handles[name],) = axes.plot([*places.values()], heights, **look)
+            heights = in_units([scores[column].get(setting) for setting in line], scale)
+            (handles[name],) = axes.plot([*line.values()], heights, **look)
         collapsed = [
             setting
             for setting, trials in sweep.trials.items()
@@ -133,8 +140,7 @@ def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
             axes.minorticks_off()
         axes.set_xticks([*ruler.places.values()], **ticks)
         axes.margins(x=0.1 if ruler.numeric else 0.25, y=0.12)
-    name = dict(zip(sample, field_names(sample), strict=True))[field]
-    name_axes(found, name + " (logarithmic)" * ruler.logarithmic, with_unit(scale))
+    name_axes(found, field + " (logarithmic)" * ruler.logarithmic, with_unit(scale))
     add_legend(figure, handles)
     caption = (
         f"Means over seeds. The ring is what the rule '{sweep.rule}' selected, without the target's labels. "
