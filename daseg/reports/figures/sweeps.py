@@ -120,7 +120,7 @@ def sweep_curve(comparison: Comparison, sweep: Sweep) -> Chart | None:
         if before and (value := before.by_target.get(column, Estimate()).value) is not None:
             handles[comparison.baseline] = draw_level(axes, value, scale)
         for name, line in lines.items():
-            look = styles[name] | ({} if ruler.numeric else {"linestyle": "", "markersize": 6})
+            look: dict[str, Any] = styles[name] | ({} if ruler.numeric else {"linestyle": "", "markersize": 6})
             heights = in_units([scores[column].get(setting) for setting in line], scale)
             (handles[name],) = axes.plot([*line.values()], heights, **look)
         collapsed = [
