@@ -2,7 +2,7 @@
 
 import io
 import math
-import textwrap
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
@@ -13,11 +13,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import Formatter, FuncFormatter
-from numpy.typing import ArrayLike
 
 from daseg.analysis.comparison import Comparison
 from daseg.analysis.grid import Grid
-from daseg.analysis.scales import Scale
+from daseg.measures.scale import Scale
 from daseg.reports.table import measure_name
 
 BLACK, VERMILION, BLUE, GREY = "#000000", "#D55E00", "#0072B2", "#666666"
@@ -26,9 +25,12 @@ _DASHES = ("--", "-", "-.", ":")
 _MARKERS = "osD^v"
 _CHARACTER = 0.075
 """About how many inches one takes."""
+_BREAKS = re.compile(r"(?<=[ +:/])|(?=\()|(?<=[-.])(?=\D)")
+"""Where a label may be broken: between a chain's methods or its options, and never inside a number."""
 _STYLE = {
     "text.parse_math": False,  # or what a user's name has between dollar signs would be read as mathematics
     "figure.dpi": 110,
+    "pdf.compression": 2,
     "font.size": 9,
     "axes.titlesize": 10,
     "figure.labelsize": 9,
@@ -65,14 +67,13 @@ def styled() -> AbstractContextManager[None]:
 
 def wrapped(text: str, width: int) -> str:
     """A user's text in lines. A file's name may hold bytes that are no text, which no font can draw."""
-    pieces = text.encode(errors="replace").decode().replace("+", "+\0").split("\0")
     lines = [""]
-    for piece in pieces:  # a chain is broken between its methods, where that is enough
-        if len(lines[-1] + piece) <= width:
+    for piece in _BREAKS.split(" ".join(text.encode(errors="replace").decode().split())):
+        if len((lines[-1] + piece).rstrip()) <= width:
             lines[-1] += piece
         else:
-            lines += textwrap.wrap(piece, width, break_on_hyphens=False) or [""]
-    return "\n".join(filter(None, lines))
+            lines += [piece[start : start + width] for start in range(0, len(piece), width)]
+    return "\n".join(line.strip() for line in lines if line.strip())
 
 
 def extent(labels: Iterable[str]) -> tuple[float, int]:
@@ -86,7 +87,7 @@ def plain_numbers() -> Formatter:
     return FuncFormatter(lambda value, _: f"{value:g}")
 
 
-def looks(names: Iterable[str], first: int = 0) -> dict[str, dict[str, Any]]:
+def looks(names: Iterable[str]) -> dict[str, dict[str, Any]]:
     """How each name's line is drawn. The first look, black and dashed, is the baseline's."""
     return {
         name: {
@@ -94,7 +95,7 @@ def looks(names: Iterable[str], first: int = 0) -> dict[str, dict[str, Any]]:
             "linestyle": _DASHES[place % len(_DASHES)],
             "marker": _MARKERS[place % len(_MARKERS)],
         }
-        for place, name in enumerate(dict.fromkeys(names), first)
+        for place, name in enumerate(dict.fromkeys(names))
     }
 
 
@@ -114,6 +115,11 @@ def panels(
         axes.set_title(name, y=1)
         axes.locator_params(nbins=5)
     return figure, found
+
+
+def draw_level(axes: Axes, value: float, scale: Scale) -> Artist:
+    """The baseline's score, across the panel."""
+    return axes.axhline(float(in_units(value, scale)), color=BLACK, linestyle=_DASHES[0], linewidth=1)
 
 
 def leftmost(found: Sequence[Axes]) -> list[Axes]:
@@ -145,7 +151,7 @@ def add_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
         text.set_text(label)
 
 
-def in_units(values: ArrayLike, scale: Scale) -> np.ndarray:
+def in_units(values: float | Sequence[Any], scale: Scale) -> np.ndarray:
     """As the tables show them. None becomes NaN, which is not drawn."""
     return np.array(values, float) * (100 if scale.fraction else 1)
 
@@ -154,8 +160,8 @@ def with_unit(scale: Scale) -> str:
     return measure_name(scale.name) + " (%)" * scale.fraction
 
 
-def column_name(grid: Grid, column: str) -> str:
-    return column + " (own)" * (column in grid.own)
+def column_name(grid: Grid, column: str, row: str = "") -> str:
+    return column + " (own)" * grid.is_own(row, column)
 
 
 def reference_name(comparison: Comparison) -> str:
