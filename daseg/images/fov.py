@@ -90,11 +90,10 @@ def _edge_level(contrast: np.ndarray) -> float | None:
     """The brightness whose outline runs along the steepest edge, if that edge is sharp."""
     low, high = cv2.erode(contrast, square(3)), cv2.dilate(contrast, square(3))
     brightest = max(3, np.percentile(contrast[::2, ::2], 100 * (1 - SMALLEST_SHARE)))
-    log_step = np.log(np.maximum(high - low, 1e-9))
+    log_step = np.log(np.maximum(high - low, 1e-9)).ravel()
     best, best_step = None, 0.0
     for level in np.geomspace(2, brightest, 24).tolist():
-        outline = ((low <= level) & (high > level)).view(np.uint8)
-        typical = np.exp(cv2.mean(log_step, outline)[0])
-        if cv2.countNonZero(outline) > max(contrast.shape) / 4 and typical > best_step:
+        outline = log_step[np.flatnonzero((low <= level) & (high > level))]
+        if outline.size > max(contrast.shape) / 4 and (typical := np.exp(outline.mean())) > best_step:
             best, best_step = level, typical
     return best if best is not None and best_step > max(2, _SHARP_EDGE * best) else None

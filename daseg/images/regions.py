@@ -20,9 +20,11 @@ def morphed(mask: np.ndarray, operation: int, side: int) -> np.ndarray:
 def largest_region(mask: np.ndarray, narrowest: int, counting: np.ndarray | None = None) -> np.ndarray | None:
     """By all its pixels, or by those in `counting`. Opening first parts it from burned-in text and specks."""
     opened = morphed(mask, cv2.MORPH_OPEN, max(3, narrowest))
-    count, regions, statistics, _ = cv2.connectedComponentsWithStats(opened.view(np.uint8), connectivity=4)
-    sizes = statistics[:, cv2.CC_STAT_AREA] if counting is None else np.bincount(regions[counting], minlength=count)
-    return regions == 1 + int(sizes[1:].argmax()) if count > 1 else None
+    count, regions = cv2.connectedComponents(opened.view(np.uint8), connectivity=4)
+    if count <= 2:  # the background, and at most one region
+        return opened if count == 2 else None
+    sizes = np.bincount(regions[opened if counting is None else counting], minlength=count)
+    return regions == 1 + int(sizes[1:].argmax())
 
 
 def hull(mask: np.ndarray) -> np.ndarray:
