@@ -68,6 +68,8 @@ def measure_all(released: Version, scratch: Path) -> dict:
             version.daseg(*_words(_study(size)), **home)
             for way in ways:
                 output = scratch / f"{size}-{way}-outputs"
+                for mask in Path(home["DASEG_HOME"]).rglob("cache/mask-*.npz"):  # so that each report is a first one
+                    mask.unlink()
                 for call in _calls(size, scratch / size / "images", output / "masks", output):
                     if way != "python":
                         seconds = version.daseg(*_words(call), **home).seconds

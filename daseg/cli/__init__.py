@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import what they need when they run, so that help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from types import FrameType
@@ -34,6 +36,7 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _interrupt)
+    atexit.register(gc.freeze)  # or Python spends half a second at exit collecting what torch has imported
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # a Windows pipe has no Δ
     try:

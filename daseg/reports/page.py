@@ -12,7 +12,7 @@ from daseg.analysis.view import View
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
 from daseg.core.progress import track
-from daseg.reports.comparison_tables import tables_of
+from daseg.reports.comparison_tables import refuse_unknown_columns, tables_of
 from daseg.reports.figures.chart import Chart, styled
 from daseg.reports.figures.curves import precision_recall_curves, recall_by_width, roc_curves
 from daseg.reports.figures.heat_maps import gain_map, matrix_map
@@ -69,6 +69,7 @@ def write_report(
     if path.suffix.lower() not in (".html", ".htm"):
         raise DasegError(f"The report's name must end in .html, not be '{path.name}'.")
     folder, studies, sections = path.with_name(f"{path.stem}-figures"), comparisons(cells, store, view), []
+    refuse_unknown_columns(studies)
     models = [record for key in store.keys("models") if (record := store.model_record(key))]
     # Runs with other numbers of shots are other studies, and one curve joins them.
     few_labels = comparisons([cell for cell in cells if cell.study.reserved], store, _by_shots(cells, view))

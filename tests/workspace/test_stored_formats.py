@@ -86,3 +86,9 @@ def test_a_damaged_selection_is_named_and_cleaned_and_a_newer_one_is_left(swept,
     assert daseg.load_results(swept.root).selected.isna().all()
     cli("clean", "--yes", "--workspace", swept.root)
     assert not path.exists() and len(swept.cells()) == 3
+
+
+def test_saved_predictions_score_as_they_did(cli):
+    stored = FORMAT_1.with_name("2") / "predictions"
+    cli("data", "add", "eye", stored / "eye")
+    assert daseg.evaluate(stored / "maps").dice[0] == pytest.approx(0.769608, abs=1e-6)
