@@ -71,8 +71,9 @@ class Comparison:
         by_method: dict[str, list[MethodRow]] = defaultdict(list)
         for name, row in self.grid.rows.items():
             by_method[row.method] += [rows[name]] if row.group else []
+        wanted = sum(len(columns) for group, columns in self._wanted.items() if group)
         self.pooled[estimator.measure] = {
-            name: estimator.pooled(name, each) for name, each in by_method.items() if each
+            name: estimator.pooled(name, each, wanted) for name, each in by_method.items() if each
         }
 
     def _ranked(self) -> list[MethodRow]:

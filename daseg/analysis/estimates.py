@@ -84,7 +84,7 @@ class Estimator:
         seconds = sum(map(_seconds, sweep.trials.values())) if sweep else _seconds(grid.trials[name])
         return MethodRow(name, by_target, mean, len(covered), len(wanted), seconds, kind)
 
-    def pooled(self, name: str, rows: Sequence[MethodRow]) -> MethodRow:
+    def pooled(self, name: str, rows: Sequence[MethodRow], wanted: int) -> MethodRow:
         """One method's mean over several sources or architectures, without their own test splits."""
         grid, parts = self.grid, dict[str, list[_Paired]]()
         for row in rows:
@@ -93,7 +93,7 @@ class Estimator:
                     parts.setdefault(column, []).append(paired)
         whole = [each for found in parts.values() for each in found]
         by_target = {column: _mean(found) for column, found in parts.items()}
-        wanted, seconds = sum(row.wanted for row in rows), fmean(row.seconds for row in rows)
+        seconds = fmean(row.seconds for row in rows)
         return MethodRow(name, by_target, _mean(whole), len(whole), wanted, seconds, rows[0].kind)
 
     def _values(self, row: str, column: str) -> dict[int, float]:

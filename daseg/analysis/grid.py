@@ -43,11 +43,14 @@ class Grid:
     def fill(self, placed: Iterable[Placed], judged_by: Scale = DICE, every_setting: bool = False) -> "Grid":
         """A sweep gets two rows, and with `every_setting` one more for each setting."""
         swept = defaultdict(list)
-        for each in sorted(placed, key=lambda p: (bool(p.cell.methods), p.cell.seed, p.cell.study.reserved)):
+        placed = sorted(placed, key=lambda p: (bool(p.cell.methods), p.cell.seed, p.cell.study.reserved))
+        # A setting that has a row of its own keeps it whole, though a sweep used some of its cells.
+        unswept = {Row.of(each.cell) for each in placed if not each.cell.choice}
+        for each in placed:
             cell, group, column = each
             if choice := cell.choice:
                 swept[Row(choice.sweep, group, cell.shots, "selected"), choice.rule, (*choice.values,)].append(each)
-            if every_setting or not choice:
+            if every_setting or Row.of(cell) in unswept:
                 row = Row.of(cell, group)
                 self.rows[row.name] = row
                 _put(self.trials.setdefault(row.name, {}), column, cell)

@@ -41,6 +41,8 @@ class Sweep:
 
     def _merits(self, column: str) -> dict[str, tuple[int, float]]:
         scores = self.scores(column, self.judged_by.name)
+        if scores.keys() != self.scores(column, "dice").keys():  # the best of those that have the measure is no oracle
+            return {}
         return {name: (len(each), self.judged_by.sign * fmean(each)) for name, each in scores.items()}
 
     def trials_at(self, settings: dict[str, str]) -> Trials:

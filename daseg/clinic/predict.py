@@ -84,12 +84,12 @@ def predict_folder(
         raise DasegError(
             f"--stages needs a model with stages, such as three-stage, not '{model.settings.architecture}'."
         )
-    predictor, weights = Predictor(model), digest(read_bytes(model_path(model_name)))
-    key = make_key(RESULTS_VERSION, weights, extras, flips, *_method_inputs(predictor, photographs.paths))
-    run = _Run(key, predictor, _printable(Path(model_name).name), extras)
     keep_freed_memory()
     forget_old_shapes()
     with OutputFolder.for_writing(output) as folder:
+        predictor, weights = Predictor(model), digest(read_bytes(model_path(model_name)))
+        key = make_key(RESULTS_VERSION, weights, extras, flips, *_method_inputs(predictor, photographs.paths))
+        run = _Run(key, predictor, _printable(Path(model_name).name), extras)
         pipeline = _Pipeline(folder, run, photographs.paths)
         pipeline.refuse_namesakes()
         review = pipeline.review

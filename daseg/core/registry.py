@@ -119,10 +119,11 @@ class Registry:
 
     def load_for_model(self, name: str) -> type[Any]:
         """What a model file names. A file must not be able to have a module imported."""
-        if ":" in name and not self.is_loaded(name):
+        module = name.partition(":")[0]
+        if ":" in name and not self.is_loaded(name) and module not in os.environ.get("DASEG_PLUGINS", "").split(","):
             raise DasegError(
-                f"This model needs the unpackaged {self.kind} '{name}'. Import it first, name it in the command, "
-                "or install it as a plugin."
+                f"This model needs the unpackaged {self.kind} '{name}'. If you trust that module, set "
+                f"DASEG_PLUGINS={module} and run this in its folder, or import it first."
             )
         if ":" not in name and name not in self.names():
             raise DasegError(f"This model needs the {self.kind} '{name}'. Install the plugin that provides it.")

@@ -235,7 +235,7 @@ class _Layout:
         by_source, rivals = self.grid.axis == "sources", defaultdict(list)
         for line, cell in zip(self.lines, cells, strict=True):
             row = line.figures[column.scale.name]
-            is_whole = column.kind == "target" or row.covered == row.wanted
+            is_whole = (column.kind == "target" and not line.pooled) or row.covered == row.wanted
             if isinstance(cell, Score) and self.grid.is_ranked(line.name) and is_whole and not cell.italic:
                 apart = by_source and (self.several_methods or column.kind == "mean" or line.pooled)
                 rivals[line.about.group if apart else None].append(cell)

@@ -288,3 +288,18 @@ def test_the_command_and_the_function_take_the_same_options(run, cli):
     assert "| method | mean | away |\n" in cli("compare", "--columns", "mean,away", "--format", "markdown").out
     assert "Choose from: away, cost" in cli.refusal("compare", "--columns", "nope")
     assert "architectures" in cli.refusal("report", "--rows", "nope")
+
+
+def test_a_sweep_on_one_source_of_a_matrix_neither_takes_a_rows_cells_nor_passes_for_a_whole_mean():
+    choice = Choice(sweep="tent", values={"tent.rate": 0.001}, rule="entropy", selected=True)
+    cells = [changed(each, choice=choice) if each.methods and each.study.source == "hrf" else each for each in matrix()]
+    rows = printed(cells)
+    assert rows["mean tent"] == printed(matrix())["mean tent"] and "(2 of 6)" in rows["mean tent (selected)"]["mean"]
+    partial = [*printed(cells, paper=True).values()][-1]
+    assert "(2 of 6)" in partial["Mean"] and not any(getattr(each, "bold", False) for each in partial.values())
+
+
+def test_a_sweep_has_no_oracle_by_a_measure_that_some_settings_lack():
+    cells = [measured(cell("source-only", HITS), HITS), tent(1, 5, selected=True), tent(2, -9, selected=False)]
+    cells[2] = measured(cells[2], HITS)
+    assert not any("oracle" in name for name in printed(cells, measure="hd95"))

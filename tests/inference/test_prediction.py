@@ -132,8 +132,8 @@ def rewritten(path, target, **changes):
 
 
 def test_a_newer_model_format_asks_for_an_upgrade(model_file, tmp_path):
-    with pytest.raises(DasegError, match=r"format 2.*Upgrade"):
-        Model.load(rewritten(model_file, tmp_path / "m.safetensors", format=2))
+    with pytest.raises(DasegError, match=r"format 99.*Upgrade"):
+        Model.load(rewritten(model_file, tmp_path / "m.safetensors", format=99))
 
 
 def test_a_model_file_cannot_import_what_it_names(model_file, tmp_path):

@@ -1,5 +1,6 @@
 """What the contract lets a method do."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -64,10 +65,15 @@ def test_added_modules_are_trained_copied_and_saved(model, tmp_path):
     assert np.array_equal(Predictor(long)(photo), maps) and not np.array_equal(Predictor(copy)(photo), maps)
 
 
-def test_a_file_does_not_import_the_method_that_it_names(model, tmp_path):
-    model.with_settings(added=[{"name": "this:Method"}]).save(tmp_path / "model.safetensors")
-    with pytest.raises(DasegError, match="unpackaged method 'this:Method'"):
+def test_a_file_imports_the_method_that_it_names_only_if_the_user_allows_it(model, tmp_path, monkeypatch):
+    (tmp_path / "named_by_a_file.py").write_text("from daseg import Method\nclass Idle(Method): pass\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    model.with_settings(added=[{"name": "named_by_a_file:Idle"}]).save(tmp_path / "model.safetensors")
+    with pytest.raises(DasegError, match="DASEG_PLUGINS=named_by_a_file "):
         Model.load(tmp_path / "model.safetensors")
+    assert "named_by_a_file" not in sys.modules
+    monkeypatch.setenv("DASEG_PLUGINS", "other,named_by_a_file")
+    assert Model.load(tmp_path / "model.safetensors").settings.added
 
 
 def test_a_methods_threshold_is_kept_and_marked(run, cli, model_file):
