@@ -79,7 +79,7 @@ class Grid:
     def targets(self) -> list[str]:
         """The columns, with the source's own last."""
         names = [*dict.fromkeys(column for by_column in self.trials.values() for column in by_column)]
-        if self.axis == "sources":  # in the order of the rows, so that the diagonal is one
+        if self.axis == "sources" or self.design:  # in the order of the rows, so that the diagonal is one
             names.sort()
         return sorted(names, key=lambda name: name in self.own and self.axis != "sources")
 

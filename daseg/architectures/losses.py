@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from daseg.core.errors import DasegError
+
 
 def to_probabilities(logits: Tensor) -> Tensor:
     """In float32: a sigmoid for one class, and a softmax for several."""
@@ -21,6 +23,8 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
 
 def cross_entropy(logits: Tensor, labels: Tensor, weights: Tensor) -> Tensor:
     """The weighted mean over pixels: binary for one class, and categorical for several. Labels may be soft."""
+    if not labels.shape[1]:
+        raise DasegError("These patches have no labels. Draw them with pseudolabels=True, or give `fit` a loss.")
     if logits.shape[1] == 1:
         losses = F.binary_cross_entropy_with_logits(logits.float(), labels, reduction="none")
     else:

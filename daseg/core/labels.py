@@ -91,6 +91,12 @@ def parse_label(text: str) -> Named:
 
 def parse_chain(text: str, weights_methods: Sequence[str] = ()) -> list[Named]:
     """From labels joined by `+`. A table starts them with `weights(a+b)` if the model had been through a and b."""
+    text = text.rstrip("§† ")  # a table's marks
+    if remark := re.search(r" \((\d+ shots?|[^()=]*\b(selected|oracle)\b[^()=]*)\)$", text):
+        raise DasegError(
+            f"{remark[0].strip()} is a table's remark on '{text[: remark.start()]}'. Leave it out, and give --shots "
+            "or --sweep to repeat that row."
+        )
     first, *rest = split_outside_brackets(text, "+")
     earlier = re.fullmatch(r"weights\(([^=]+)\)", first)
     if earlier and earlier[1] != "+".join(weights_methods):

@@ -46,6 +46,8 @@ def test_plain_text_is_written_without_quotes_and_json_is_read_too():
         ("tent(rate=1)x", "Cannot read"),
         ("tent(rate=1)(steps=2)", "closes no bracket"),
         ("weights(auto)+tent", "--weights"),
+        ("adabn+finetune(steps=8) (1 shot)", "give --shots"),
+        ("tent (selected)§", "remark on .tent."),
     ],
 )
 def test_what_is_no_label_is_refused(text, reason):

@@ -108,7 +108,7 @@ def test_values_are_placed_so_that_they_can_be_told_apart(values, places, logari
 
 def test_runs_with_other_numbers_of_shots_make_one_curve(tmp_path):
     cells = [with_shots(*each, k) for k in (4, 1) for each in (("source-only", 70, 0), ("finetune", 72 + k, k))]
-    assert points(shots_curve(one(*cells, rows="shots")).figure.axes[0], "s") == [[[1, 73], [4, 76]]]
+    assert points(shots_curve(one(*cells, rows="shots")).figure.axes[0], "s") == [[[0, 70], [1, 73], [4, 76]]]
     page = write_report(cells, Store(tmp_path), tmp_path / "r.html", unopened).read_text()
     assert page.count("<h3>Dice against shots") == 1 and "No pictures for t: gone" in page
 

@@ -31,11 +31,17 @@ from daseg.reports.table import measure_name
 
 def gain_map(comparison: Comparison, scale: Scale) -> Chart | None:
     grid, figures = comparison.grid, comparison.figures[scale.name]
-    rows = [row for each in comparison.rows if (row := figures[each.method]).gains(grid.targets)]
+
+    def shown(row: MethodRow) -> dict[str, Estimate]:
+        """Not a matrix's diagonal, which no heading marks here."""
+        gains = row.gains([each for each in grid.targets if each in grid.own or not grid.is_own(row.method, each)])
+        return {target: row.by_target[target] for target in gains}
+
+    rows = [row for each in comparison.rows if shown(row := figures[each.method])]
     if not rows:
         return None
-    targets = [target for target in grid.targets if any(row.gains([target]) for row in rows)]
-    estimates = [[row.by_target.get(target, Estimate()) for target in targets] for row in rows]
+    targets = [target for target in grid.targets if any(target in shown(row) for row in rows)]
+    estimates = [[shown(row).get(target, Estimate()) for target in targets] for row in rows]
     gains = in_units([[each.gain for each in row] for row in estimates], scale)
     limit = max(np.nanmax(np.abs(gains)), 1 if scale.fraction else 1e-9)
     names, columns = [wrapped(row.method, 40) for row in rows], [column_name(grid, target) for target in targets]

@@ -39,7 +39,8 @@ def loss_terms(rows: Mapping[str, Sequence[Cell]], models: Sequence[ModelRecord]
         for text, term in zip(legend.get_texts(), terms, strict=True):
             text.set_text("total" if term == _TOTAL else wrapped(term, 28))
     name_axes(found, "step", "loss")
-    return Chart("losses", "Loss terms", "What each method minimised: the mean over its targets and seeds.", figure)
+    caption = "What each method minimised: the mean over its targets and seeds, each with its own selected setting."
+    return Chart("losses", "Loss terms", caption, figure)
 
 
 def _retrained(cells: Sequence[Cell], models: Iterable[ModelRecord]) -> list[ModelRecord]:

@@ -29,7 +29,9 @@ def shots_curve(comparison: Comparison) -> Chart | None:
         about = grid.rows[row.method]
         lines[replace(about, shots=0).name][about.shots] = row
     before = lines.get(comparison.baseline, {}).get(0)
-    curves = {name: dict(sorted(rows.items())) for name, rows in lines.items() if any(rows)}
+    curves = {
+        name: dict(sorted((_start(comparison, rows) | rows).items())) for name, rows in lines.items() if any(rows)
+    }
     labelled = [row for rows in curves.values() for shots, row in rows.items() if shots]
     columns = [each for each in grid.targets if any(_at(row, each).value is not None for row in labelled)]
     if not columns:
@@ -57,6 +59,15 @@ def shots_curve(comparison: Comparison) -> Chart | None:
     if any(_at(row, column).interval is not None for row in labelled for column in columns):
         caption += " Bars are 95% intervals over seeds."
     return Chart("shots", f"{measure_name(scale.name)} against shots", caption, figure)
+
+
+def _start(comparison: Comparison, curve: dict[int, MethodRow]) -> dict[int, MethodRow]:
+    """With no shots, a chain is the one that lacks only its method that needs labels."""
+    grid = comparison.grid
+    chain = [each.label for each in grid.sample(curve[max(curve)].method).methods]
+    shorter = [chain[:place] + chain[place + 1 :] for place in range(len(chain))]
+    plain = (row for row in comparison.rows if row.kind == "method" and not grid.rows[row.method].remarks)
+    return {0: row for row in plain if [each.label for each in grid.sample(row.method).methods] in shorter}
 
 
 def _at(row: MethodRow, column: str) -> Estimate:
