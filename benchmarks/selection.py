@@ -25,14 +25,17 @@ from daseg.workspace.store import Store
 def outcome_of(contest: Contest, cells: Mapping[str, Cell], store: Store) -> dict[str, Any]:
     """Each setting's Dice, and the place of each rule's pick: as `run` makes it, and without the alarms' guard."""
     outcomes = [[cells[job.key] for job in jobs] for jobs in contest.settings]
+    target = outcomes[0][0].target
     finished = [place for place, each in enumerate(outcomes) if not any(cell.error for cell in each)]
     sound, judge = sound_settings(outcomes), Judge(contest, store, choose_device())
     dice = [fmean(cell.scores.get("dice") or 0 for cell in each) for each in outcomes]
     return {
         "sweep": "+".join(method.label for method in contest.sweep.shared),
-        "target": outcomes[0][0].target,
+        "target": target,
         "values": contest.sweep.values,
-        "source_only": fmean(cells[job.key].scores["dice"] for job in contest.unadapted),
+        "source_only": fmean(
+            cell.scores["dice"] for cell in cells.values() if cell.target == target and not cell.methods
+        ),
         "dice": dice,
         # The alarms may miss a collapse, so the labels have their say as well.
         "collapsed": [place not in sound or each < max(dice) / 2 for place, each in enumerate(dice)],

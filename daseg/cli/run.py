@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from daseg.workspace.records import Cell
     from daseg.workspace.store import Store
 
-_RULES = "referee (the default), agreement, confidence, entropy or source-validation"
+_RULES = "consensus (the default), agreement, confidence, entropy or source-validation"
 
 
 def run(

@@ -90,11 +90,21 @@ class Catalog:
         return [*DATASETS.names(), *sorted(self.registered.keys() - DATASETS.names())]
 
     def dataset(self, name: str) -> Dataset:
-        if name in DATASETS.names():
+        if name in DATASETS.names() and not self._is_own(name):
             return DATASETS.load(name)()
         if name in self.registered:
             return OwnData(self.registered[name])
         raise unknown_name("data set", name, self.names())
+
+    def _is_own(self, name: str) -> bool:
+        """A user's set stays theirs when an upgrade or a plugin brings a reader of its name, which cannot read it."""
+        entry = self.registered.get(name)
+        if entry is None or entry.get("reader"):
+            return False
+        path, reader = Path(entry["path"]), DATASETS.load(name)()
+        if entry["layout"] == "folders" or path.is_file():
+            return True
+        return path.is_dir() and not ((root := layout_root(path, reader)) and reader.list(root).records)
 
     def is_named(self, spec: str) -> bool:
         """A set's name wins over a folder of that name, which `./name` reaches."""
@@ -182,6 +192,7 @@ class Catalog:
         if missing := next((value for value in given.values() if not value.exists()), None):
             raise DasegError(f"{missing} does not exist.")
         entry = {key: str(value.resolve()) for key, value in given.items()}
+        entry |= {"reader": name} if name in DATASETS.names() else {}
         self.registered[name] = entry | {"task": task, "layout": "folders" if images else "path"}
         try:
             found = self.find(name)

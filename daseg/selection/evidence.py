@@ -21,6 +21,8 @@ from daseg.inference.predictor import Predictor, working_photo
 from daseg.measures.confusion import Confusion
 
 PHOTOGRAPHS = 6
+USUAL_SHARE = 0.12
+"""Of the FOV that vessels cover in a colour photograph, for a model whose source is not here."""
 _PIXELS = 2**16
 """Of each photograph's FOV. They are native pixels, so that models of any working scale can be compared."""
 
@@ -36,30 +38,12 @@ class Opinion(NamedTuple):
     """By the model's own threshold. Background is 0."""
 
 
-@dataclass
-class Witness:
-    """A model, which is opened only when the cache lacks what is asked of it."""
+class Cache(NamedTuple):
+    folder: Path
+    may_write: bool
 
-    model: Callable[[], Model]
-    photos: Callable[[], Lazy[Photo]]
-    validation: Lazy[Example]
-    """The source's."""
-    identity: str
-    """Of all three."""
-    cache: Path
-    may_write: bool = True
-
-    @cached_property
-    def opinion(self) -> Opinion:
-        found = self._remembered("opinion", lambda: _opinion(Predictor(self.model()), self.photos()))
-        return Opinion(found["probabilities"].astype(np.float32), found["classes"])
-
-    @cached_property
-    def source_dice(self) -> float:
-        return float(self._remembered("source", lambda: _validated(Predictor(self.model()), self.validation))["dice"])
-
-    def _remembered(self, question: str, answer: Callable[[], Arrays]) -> Arrays:
-        path = self.cache / f"{make_key(self.identity, question, PHOTOGRAPHS, _PIXELS)}.npz"
+    def recall(self, identity: str, question: str, answer: Callable[[], Arrays]) -> Arrays:
+        path = self.folder / f"{make_key(identity, question, PHOTOGRAPHS, _PIXELS)}.npz"
         with suppress(OSError, ValueError, EOFError, zipfile.BadZipFile, zlib.error), np.load(path) as stored:
             return dict(stored)
         arrays, buffer = answer(), io.BytesIO()
@@ -67,6 +51,51 @@ class Witness:
             np.savez_compressed(buffer, allow_pickle=False, **arrays)
             write_atomically(path, buffer.getvalue())
         return arrays
+
+
+@dataclass
+class Source:
+    """The labelled images that a model was trained and validated on. Neither need be on this machine."""
+
+    train: Lazy[Example]
+    validation: Lazy[Example]
+    identity: str
+    cache: Cache
+
+    @cached_property
+    def vessel_share(self) -> float:
+        """Of the FOV, by its labels."""
+
+        def measure() -> Arrays:
+            return {
+                "shares": np.array([each.vessels[each.photo.fov].mean() for each in self.train.sample(PHOTOGRAPHS)])
+            }
+
+        return float(self.cache.recall(self.identity, "share", measure)["shares"].mean()) if self.train else USUAL_SHARE
+
+
+@dataclass
+class Witness:
+    """A model, which is opened only when the cache lacks what is asked of it."""
+
+    model: Callable[[], Model]
+    photos: Callable[[], Lazy[Photo]]
+    source: Source
+    identity: str
+    """Of all three."""
+    cache: Cache
+
+    @cached_property
+    def opinion(self) -> Opinion:
+        found = self.cache.recall(self.identity, "opinion", lambda: _opinion(Predictor(self.model()), self.photos()))
+        return Opinion(found["probabilities"].astype(np.float32), found["classes"])
+
+    @cached_property
+    def source_dice(self) -> float:
+        def measure() -> Arrays:
+            return _validated(Predictor(self.model()), self.source.validation)
+
+        return float(self.cache.recall(self.identity, "source", measure)["dice"])
 
 
 def _opinion(predictor: Predictor, photos: Lazy[Photo]) -> Arrays:

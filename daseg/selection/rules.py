@@ -8,66 +8,65 @@ import numpy as np
 from scipy.special import entr
 
 from daseg.core.errors import unknown_name
-from daseg.selection.evidence import Opinion, Witness
-
-
-class Hearing(NamedTuple):
-    """One setting's model, for one seed and target."""
-
-    model: Witness
-    rivals: Sequence[Witness]
-    """The models of the other settings."""
-    referee: Witness
-    """The unadapted model, at the scale that it chooses for each photograph."""
+from daseg.selection.evidence import Witness
 
 
 class Rule(NamedTuple):
-    merit: Callable[[Hearing], float]
+    merit: Callable[[Witness, Sequence[Witness]], float]
+    """Of one setting's model, beside the other settings' models of the same seed."""
     reads_source: bool = False
+    """Whether it predicts the source's validation images, and not the target's photographs."""
 
     def gather(self, model: Witness) -> object:
         """What it needs of each model. This is where a broken one raises."""
         return model.source_dice if self.reads_source else model.opinion
 
 
-def dice_between(first: Opinion, second: Opinion) -> float:
-    """Two models that find nothing do not agree on anything."""
-    both = np.count_nonzero((first.classes == second.classes) & (first.classes > 0))
-    return 2 * int(both) / max(1, int(np.count_nonzero(first.classes) + np.count_nonzero(second.classes)))
+def _dice(first: np.ndarray, second: np.ndarray) -> float:
+    """Of two arrays of classes. Two models that find nothing do not agree on anything."""
+    both = np.count_nonzero((first == second) & (first > 0))
+    return 2 * int(both) / max(1, int(np.count_nonzero(first) + np.count_nonzero(second)))
 
 
-def source_validation(hearing: Hearing) -> float:
-    return hearing.model.source_dice
+def consensus(model: Witness, rivals: Sequence[Witness]) -> float:
+    """Dice with the pixels that the sweep's models find likeliest, as many as vessels cover in the source.
+
+    On another camera a model still ranks the pixels well, but finds too many vessels or too few. All the models of a
+    sweep tend to err the same way, so their agreement alone cannot show that.
+    """
+    likelihood = np.sum([each.opinion.probabilities for each in (model, *rivals)], 0, np.float64)
+    likeliest = likelihood > np.quantile(likelihood, 1 - model.source.vessel_share)
+    return _dice(model.opinion.classes > 0, likeliest)
 
 
-def entropy(hearing: Hearing) -> float:
-    vessel = hearing.model.opinion.probabilities
-    return -float(np.mean(entr(vessel) + entr(1 - vessel)))
+def agreement(model: Witness, rivals: Sequence[Witness]) -> float:
+    """Pairwise Dice within an ensemble (Zenk et al. 2025), which here is the sweep."""
+    return fmean(_dice(model.opinion.classes, rival.opinion.classes) for rival in rivals)
 
 
-def confidence(hearing: Hearing) -> float:
+def confidence(model: Witness, rivals: Sequence[Witness]) -> float:
     """Soft Dice confidence (Borges et al. 2024): the Dice of a mask with the probabilities that it was cut from."""
-    probabilities, classes = hearing.model.opinion
+    probabilities, classes = model.opinion
     return float(2 * probabilities[classes > 0].sum() / max(1, probabilities.sum() + np.count_nonzero(classes)))
 
 
-def agreement(hearing: Hearing) -> float:
-    """Pairwise Dice within an ensemble (Zenk et al. 2025), which here is the sweep."""
-    return fmean(dice_between(hearing.model.opinion, rival.opinion) for rival in hearing.rivals)
+def entropy(model: Witness, rivals: Sequence[Witness]) -> float:
+    vessel = model.opinion.probabilities
+    return -float(np.mean(entr(vessel) + entr(1 - vessel)))
 
 
-def referee(hearing: Hearing) -> float:
-    return dice_between(hearing.model.opinion, hearing.referee.opinion)
+def source_validation(model: Witness, rivals: Sequence[Witness]) -> float:
+    return model.source_dice
 
 
 RULES = {
-    "referee": Rule(referee),
+    "consensus": Rule(consensus),
     "agreement": Rule(agreement),
     "confidence": Rule(confidence),
     "entropy": Rule(entropy),
     "source-validation": Rule(source_validation, reads_source=True),
 }
-DEFAULT_RULE = "referee"
+DEFAULT_RULE = "consensus"
 
 
 def rule_named(name: str) -> Rule:

@@ -32,7 +32,7 @@ def _as_text(value: Any) -> Any:
 def as_sets(value: Any) -> Any:
     """Names and paths. A path may hold a comma itself."""
     if isinstance(value, str):
-        parts, whole = value.split(","), []
+        parts, whole = value.split(","), list[str]()
         while parts:
             ends = range(len(parts), 1, -1)
             end = next((end for end in ends if os.path.exists(",".join(parts[:end]))), 1)

@@ -14,10 +14,10 @@ from daseg.core.progress import say, track
 from daseg.datasets.loading import examples, unlabelled
 from daseg.images.photo import Lazy, Photo
 from daseg.inference.model import Model
-from daseg.selection.evidence import Witness
-from daseg.selection.rules import RULES, Hearing, Rule
+from daseg.selection.evidence import Cache, Source, Witness
+from daseg.selection.rules import RULES, Rule
 from daseg.study.chains import Sweep
-from daseg.study.jobs import CellJob
+from daseg.study.jobs import CellJob, SourceSet
 from daseg.study.plan import Plan
 from daseg.workspace.choices import Selection, Setting, mark_choices, save_selection
 from daseg.workspace.records import Cell
@@ -30,22 +30,16 @@ class Contest:
 
     sweep: Sweep
     settings: list[list[CellJob]]
-    """The cells of each setting: one for each seed and fold."""
-    unadapted: list[CellJob]
-    """Source-only's, in the same order."""
+    """The cells of each setting: one for each seed and fold, in the same order."""
 
 
 def contests(plan: Plan) -> Iterator[Contest]:
     for sweep in plan.sweeps:
-        unadapted, entered = defaultdict(list), defaultdict(list)
-        for job in (job for job in plan.cells if job.study is sweep.study and not job.oracle):
-            if job.methods in sweep.chains:
-                entered[job.target.name, len(job.granted)].append(job)
-            elif not job.methods:
-                unadapted[job.target.name].append(job)
-        for (target, _), jobs in entered.items():
-            settings = [[job for job in jobs if job.methods == chain] for chain in sweep.chains]
-            yield Contest(sweep, settings, unadapted[target])
+        entered = defaultdict(list)
+        for job in (job for job in plan.cells if job.study is sweep.study and job.methods in sweep.chains):
+            entered[job.target.name, len(job.granted)].append(job)
+        for jobs in entered.values():
+            yield Contest(sweep, [[job for job in jobs if job.methods == chain] for chain in sweep.chains])
 
 
 def select_settings(plan: Plan, cells: Sequence[Cell], store: Store, device: torch.device) -> None:
@@ -93,9 +87,10 @@ class Judge:
 
     def __init__(self, contest: Contest, store: Store, device: torch.device) -> None:
         self._contest, self._store, self._device = contest, store, device
-        photos = [cache(partial(unlabelled, job.target.photos)) for job in contest.unadapted]
-        self._models = [[*map(self._witness, jobs, photos)] for jobs in contest.settings]
-        self._referees = [*map(partial(self._witness, searches=True), contest.unadapted, photos)]
+        self._cache, repeats = Cache(store.cache, store.is_writable()), contest.settings[0]
+        photos = [cache(partial(unlabelled, job.target.photos)) for job in repeats]
+        sources = [self._source(job.parent.sources) for job in repeats]
+        self._models = [[*map(self._witness, jobs, photos, sources)] for jobs in contest.settings]
 
     def merits(self, rule: Rule, places: Sequence[int]) -> dict[int, float | None]:
         """Of the settings at `places`, over seeds and folds. One without a rival needs none."""
@@ -106,9 +101,9 @@ class Judge:
 
         def merit(place: int, repeat: int) -> float:
             rivals = [self._models[other][repeat] for other in places if other != place]
-            return rule.merit(Hearing(self._models[place][repeat], rivals, self._referees[repeat]))
+            return rule.merit(self._models[place][repeat], rivals)
 
-        return {place: fmean(merit(place, repeat) for repeat in range(len(self._referees))) for place in places}
+        return {place: fmean(merit(place, repeat) for repeat in range(len(self._models[place]))) for place in places}
 
     def _answers(self, rule: Rule, place: int) -> bool:
         for job, model in zip(self._contest.settings[place], self._models[place], strict=True):
@@ -121,13 +116,13 @@ class Judge:
                 return False
         return True
 
-    def _witness(self, job: CellJob, photos: Callable[[], Lazy[Photo]], searches: bool = False) -> Witness:
-        store = self._store
+    def _source(self, sets: Sequence[SourceSet]) -> Source:
+        train = examples([sample for each in sets for sample in each.train])
+        validation = examples([sample for each in sets for sample in each.val])
+        return Source(train, validation, make_key([each.fingerprint for each in sets]), self._cache)
 
-        def model() -> Model:
-            stored = Model.load(store.folder("cells", job.key) / MODEL_FILE, self._device)
-            return stored.with_prediction(search=True, square=False) if searches else stored
-
-        validation = examples([sample for source in job.parent.sources for sample in source.val])
-        identity = make_key(job.key, store.model_digest("cells", job.key), searches)
-        return Witness(model, photos, validation, identity, store.cache, store.is_writable())
+    def _witness(self, job: CellJob, photos: Callable[[], Lazy[Photo]], source: Source) -> Witness:
+        model = partial(Model.load, self._store.folder("cells", job.key) / MODEL_FILE, self._device)
+        return Witness(
+            model, photos, source, make_key(job.key, self._store.model_digest("cells", job.key)), self._cache
+        )

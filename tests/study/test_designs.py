@@ -7,6 +7,7 @@ import pytest
 import daseg
 from daseg.analysis.current import Results
 from daseg.core.errors import DasegError
+from daseg.core.places import home
 from daseg.datasets.catalog import Catalog
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.study.experiment_file import ExperimentFile
@@ -137,6 +138,14 @@ def test_a_known_sets_folder_is_read_by_its_own_reader(tmp_path):
     write_layouts(tmp_path, ["chase"])
     known = Catalog(tmp_path).find("chase")
     assert Catalog().find(str(known.root)).records == known.records
+
+
+def test_an_own_set_stays_readable_when_a_reader_takes_its_name(small_sets):
+    with pytest.raises(DasegError, match="holds no images that can be read as 'retcam'"):
+        Catalog().add("retcam", small_sets / "away")
+    registrations = home() / "datasets.json"
+    registrations.write_text(registrations.read_text().replace('"away":', '"retcam":'))
+    assert len(Catalog().find("retcam").records) == 2
 
 
 def test_paths_in_a_file_are_relative_to_it_and_a_name_wins(eyes, small_sets):

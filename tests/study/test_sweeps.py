@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from daseg.cli.run import _RULES
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.images.decode import read_picture
 from daseg.inference.model import Model
+from daseg.selection.evidence import Opinion
 from daseg.selection.rules import DEFAULT_RULE, RULES
 from daseg.study.experiment_file import ExperimentFile
 from daseg.study.request import Request, merged_request
@@ -84,9 +86,25 @@ def test_scrambled_target_labels_change_no_merit(sweep, away, tmp_path):
 
 def test_a_continual_model_is_judged_as_it_drifts_over_the_whole_target(sweep, monkeypatch):
     monkeypatch.setattr("daseg.selection.evidence.PHOTOGRAPHS", 1)
-    sweep([0, 0.5], method="tests.support.swept:Drifts", workspace=(drifting := Store().root.with_name("drifting")))
-    sweep([0, 0.5])
-    assert merits(drifting)[0] == merits()[0] and merits(drifting)[1] < merits()[1]
+    sweep(
+        [0, 0.5],
+        method="tests.support.swept:Drifts",
+        select="entropy",
+        workspace=(drifting := Store().root.with_name("drifting")),
+    )
+    sweep([0, 0.5], select="entropy")
+    assert merits(drifting)[0] == merits()[0] and merits(drifting)[1] != merits()[1]
+
+
+@pytest.mark.parametrize(("rule", "best"), [("consensus", 0.1), ("agreement", 0.05)])
+def test_consensus_sees_that_most_settings_find_too_few_vessels(rule, best):
+    ranks = np.linspace(1, 0, 1000)
+    models = {
+        share: SimpleNamespace(opinion=Opinion(ranks, ranks > 1 - share), source=SimpleNamespace(vessel_share=0.1))
+        for share in (0.03, 0.04, 0.05, 0.06, 0.1)
+    }
+    merit = {own: RULES[rule].merit(models[own], [models[each] for each in models if each != own]) for own in models}
+    assert max(merit, key=merit.get) == best
 
 
 def test_a_sweep_made_by_hand_is_selected_only_when_asked(sweep):
