@@ -295,7 +295,7 @@ def test_a_sweep_on_one_source_of_a_matrix_neither_takes_a_rows_cells_nor_passes
     cells = [changed(each, choice=choice) if each.methods and each.study.source == "hrf" else each for each in matrix()]
     rows = printed(cells)
     assert rows["mean tent"] == printed(matrix())["mean tent"] and "(2 of 6)" in rows["mean tent (selected)"]["mean"]
-    (partial,) = [row for row in main_table(compared(cells), paper=True).rows if "(2 of 6)" in row[-1]]
+    partial, _oracle = [row for row in main_table(compared(cells), paper=True).rows if "(2 of 6)" in row[-1]]
     assert not any(getattr(each, "bold", False) for each in partial)
 
 

@@ -95,7 +95,7 @@ def test_a_region_confines_scoring(cli, data, tmp_path):
 @pytest.mark.parametrize(
     ("asked", "steps", "label"),
     [
-        ({"arch": "wnet"}, 5000, "fast"),
+        ({"arch": "big-unet"}, 5000, "fast"),
         ({"arch": "unet"}, 10_000, "fast(steps=10000)"),
         ({"arch": "unet", "set": "fast.steps=7"}, 7, "fast(steps=7)"),
         ({"arch": "unet", "recipe": "paper"}, 4000, "paper"),

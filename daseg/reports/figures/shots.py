@@ -67,7 +67,8 @@ def _start(comparison: Comparison, curve: dict[int, MethodRow]) -> dict[int, Met
     chain = [each.label for each in grid.sample(curve[max(curve)].method).methods]
     shorter = [chain[:place] + chain[place + 1 :] for place in range(len(chain))]
     plain = (row for row in comparison.rows if row.kind == "method" and not grid.rows[row.method].remarks)
-    return {0: row for row in plain if [each.label for each in grid.sample(row.method).methods] in shorter}
+    found = [row for row in plain if [each.label for each in grid.sample(row.method).methods] in shorter]
+    return {0: found[0]} if found else {}
 
 
 def _at(row: MethodRow, column: str) -> Estimate:
