@@ -14,6 +14,7 @@ import numpy as np
 
 from daseg.core.files import write_atomically
 from daseg.core.hashing import make_key
+from daseg.core.tasks import Task
 from daseg.images.photo import Example, Lazy, Photo, spread
 from daseg.inference.decisions import decide, vessel_map
 from daseg.inference.model import Model
@@ -22,7 +23,8 @@ from daseg.measures.confusion import Confusion
 
 PHOTOGRAPHS = 6
 USUAL_SHARE = 0.12
-"""Of the FOV that vessels cover in a colour photograph, for a model whose source is not here."""
+"""Of a photograph's FOV that vessels cover. The public sets' labels give 9% to 13%."""
+_LABELS = 32
 _PIXELS = 2**16
 """Of each photograph's FOV. They are native pixels, so that models of any working scale can be compared."""
 
@@ -59,19 +61,20 @@ class Source:
 
     train: Lazy[Example]
     validation: Lazy[Example]
+    task: Task
     identity: str
     cache: Cache
 
     @cached_property
     def vessel_share(self) -> float:
-        """Of the FOV, by its labels."""
+        """Of the FOV. In angiograms it depends on which vessels are labelled, so there the source's labels say."""
+        if not (self.task.whole_frame and self.train):
+            return USUAL_SHARE
 
         def measure() -> Arrays:
-            return {
-                "shares": np.array([each.vessels[each.photo.fov].mean() for each in self.train.sample(PHOTOGRAPHS)])
-            }
+            return {"shares": np.array([each.vessels.mean() for each in self.train.sample(_LABELS)])}
 
-        return float(self.cache.recall(self.identity, "share", measure)["shares"].mean()) if self.train else USUAL_SHARE
+        return float(self.cache.recall(self.identity, "share", measure)["shares"].mean())
 
 
 @dataclass

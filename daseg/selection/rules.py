@@ -29,7 +29,7 @@ def _dice(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def consensus(model: Witness, rivals: Sequence[Witness]) -> float:
-    """Dice with the pixels that the sweep's models find likeliest, as many as vessels cover in the source.
+    """Dice with the pixels that the sweep's models find likeliest, as many as vessels usually cover.
 
     On another camera a model still ranks the pixels well, but finds too many vessels or too few. All the models of a
     sweep tend to err the same way, so their agreement alone cannot show that.

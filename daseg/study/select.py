@@ -11,13 +11,14 @@ import torch
 from daseg.core.errors import describe
 from daseg.core.hashing import make_key
 from daseg.core.progress import say, track
+from daseg.core.tasks import TASKS
 from daseg.datasets.loading import examples, unlabelled
 from daseg.images.photo import Lazy, Photo
 from daseg.inference.model import Model
 from daseg.selection.evidence import Cache, Source, Witness
 from daseg.selection.rules import RULES, Rule
 from daseg.study.chains import Sweep
-from daseg.study.jobs import CellJob, SourceSet
+from daseg.study.jobs import CellJob
 from daseg.study.plan import Plan
 from daseg.workspace.choices import Selection, Setting, mark_choices, save_selection
 from daseg.workspace.records import Cell
@@ -89,7 +90,7 @@ class Judge:
         self._contest, self._store, self._device = contest, store, device
         self._cache, repeats = Cache(store.cache, store.is_writable()), contest.settings[0]
         photos = [cache(partial(unlabelled, job.target.photos)) for job in repeats]
-        sources = [self._source(job.parent.sources) for job in repeats]
+        sources = [*map(self._source, repeats)]
         self._models = [[*map(self._witness, jobs, photos, sources)] for jobs in contest.settings]
 
     def merits(self, rule: Rule, places: Sequence[int]) -> dict[int, float | None]:
@@ -116,10 +117,11 @@ class Judge:
                 return False
         return True
 
-    def _source(self, sets: Sequence[SourceSet]) -> Source:
+    def _source(self, job: CellJob) -> Source:
+        sets, task = job.parent.sources, TASKS[job.study.task]
         train = examples([sample for each in sets for sample in each.train])
         validation = examples([sample for each in sets for sample in each.val])
-        return Source(train, validation, make_key([each.fingerprint for each in sets]), self._cache)
+        return Source(train, validation, task, make_key([each.fingerprint for each in sets]), self._cache)
 
     def _witness(self, job: CellJob, photos: Callable[[], Lazy[Photo]], source: Source) -> Witness:
         model = partial(Model.load, self._store.folder("cells", job.key) / MODEL_FILE, self._device)

@@ -10,10 +10,12 @@ import pytest
 import daseg
 from daseg.analysis.current import Results
 from daseg.cli.run import _RULES
+from daseg.core.tasks import OCTA, VESSELS
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.images.decode import read_picture
+from daseg.images.photo import Example, Lazy
 from daseg.inference.model import Model
-from daseg.selection.evidence import Opinion
+from daseg.selection.evidence import USUAL_SHARE, Cache, Opinion, Source
 from daseg.selection.rules import DEFAULT_RULE, RULES
 from daseg.study.experiment_file import ExperimentFile
 from daseg.study.request import Request, merged_request
@@ -105,6 +107,12 @@ def test_consensus_sees_that_most_settings_find_too_few_vessels(rule, best):
     }
     merit = {own: RULES[rule].merit(models[own], [models[each] for each in models if each != own]) for own in models}
     assert max(merit, key=merit.get) == best
+
+
+def test_the_share_of_vessel_in_angiograms_is_the_sources(tmp_path):
+    labelled = Lazy([lambda: Example(None, np.eye(4, dtype=bool)[None])])
+    shares = [Source(labelled, Lazy([]), task, "", Cache(tmp_path, True)).vessel_share for task in (OCTA, VESSELS)]
+    assert shares == [0.25, USUAL_SHARE]
 
 
 def test_a_sweep_made_by_hand_is_selected_only_when_asked(sweep):
