@@ -43,11 +43,14 @@ class Grid:
     def fill(self, placed: Iterable[Placed], judged_by: Scale = DICE, every_setting: bool = False) -> "Grid":
         """A sweep gets two rows, and with `every_setting` one more for each setting."""
         swept = defaultdict(list)
-        for each in sorted(placed, key=lambda p: (bool(p.cell.methods), p.cell.seed, p.cell.study.reserved)):
+        placed = sorted(placed, key=lambda p: (bool(p.cell.methods), p.cell.seed, p.cell.study.reserved))
+        # A setting that has a row of its own keeps it whole, though a sweep used some of its cells.
+        unswept = {Row.of(each.cell) for each in placed if not each.cell.choice}
+        for each in placed:
             cell, group, column = each
             if choice := cell.choice:
                 swept[Row(choice.sweep, group, cell.shots, "selected"), choice.rule, (*choice.values,)].append(each)
-            if every_setting or not choice:
+            if every_setting or Row.of(cell) in unswept:
                 row = Row.of(cell, group)
                 self.rows[row.name] = row
                 _put(self.trials.setdefault(row.name, {}), column, cell)
@@ -76,7 +79,7 @@ class Grid:
     def targets(self) -> list[str]:
         """The columns, with the source's own last."""
         names = [*dict.fromkeys(column for by_column in self.trials.values() for column in by_column)]
-        if self.axis == "sources":  # in the order of the rows, so that the diagonal is one
+        if self.axis == "sources" or self.design:  # in the order of the rows, so that the diagonal is one
             names.sort()
         return sorted(names, key=lambda name: name in self.own and self.axis != "sources")
 
