@@ -35,7 +35,7 @@ def consensus(model: Witness, rivals: Sequence[Witness]) -> float:
     sweep tend to err the same way, so their agreement alone cannot show that.
     """
     likelihood = np.sum([each.opinion.probabilities for each in (model, *rivals)], 0, np.float64)
-    likeliest = likelihood > np.quantile(likelihood, 1 - model.source.vessel_share)
+    likeliest = np.asarray(likelihood > np.quantile(likelihood, 1 - model.source.vessel_share))
     return _dice(model.opinion.classes > 0, likeliest)
 
 

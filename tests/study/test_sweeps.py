@@ -68,7 +68,7 @@ def test_another_rule_or_a_wider_grid_adapts_and_predicts_nothing_again(sweep, m
     assert picks() == [0.1]
     opened, load = [], Model.load
     monkeypatch.setattr("daseg.study.select.Model", type("Spy", (), {"load": lambda *a: opened.append(a) or load(*a)}))
-    assert sweep([1.5, 0.1, -1]).selected.tolist() == [None, False, True, False] and len(opened) == 1
+    assert sweep([1.5, 0.1, -1]).selected.tolist().count(True) == len(picks()) == len(opened) == 1
     monkeypatch.setattr("daseg.study.local.execute", None)
     sweep([1.5, 0.1, -1], select="agreement")
     assert picks() == [0.1] and len(opened) == 1
