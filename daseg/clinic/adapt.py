@@ -17,7 +17,7 @@ from daseg.clinic.segment import Segmentation, for_folders, thumbnail, to_photo
 from daseg.core.device import choose_device, keep_freed_memory
 from daseg.core.errors import DasegError, describe
 from daseg.core.files import write_atomically
-from daseg.core.labels import Named, labels_of, parse_chain
+from daseg.core.labels import labels_of, parse_chain
 from daseg.core.overrides import Overrides, parse_overrides, refuse_other_owners
 from daseg.core.parallel import in_threads
 from daseg.core.progress import say, track
@@ -34,15 +34,13 @@ from daseg.inference.weights import open_model
 from daseg.measures.alarms import PLAUSIBLE_FRACTION, Alarms
 from daseg.methods.auto import AutoFree
 from daseg.methods.chain import adapt
-from daseg.methods.links import Link, check_chain
+from daseg.methods.links import Link, check_chain, with_finetuning
 from daseg.reports.html import embedded, render
 from daseg.reports.table import Table
 
 _SAMPLED = 32
 """Photographs screened, so that the time does not grow with the folder."""
 _SHOWN = 6
-_USES_LABELS = "finetune"
-"""Ends a chain that was given labels, and has no use for them otherwise."""
 
 
 @dataclass
@@ -121,7 +119,7 @@ def _chain(method: object, overrides: Overrides, model: Model, has_labels: bool)
         raise DasegError(f"Give one method, or one chain joined by +, not {len(labels)}.")
     given = parse_chain(labels[0], model.settings.methods)
     if has_labels and not any(METHODS.load(each.name).needs_labels for each in given):
-        given.append(Named(_USES_LABELS))
+        given = with_finetuning(given)
     refuse_other_owners(overrides, [each.name for each in given])
     chain = []
     for name, options in (each.with_overrides(overrides) for each in given):

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from daseg.architectures.base import Network
 from daseg.core.errors import DasegError
+from daseg.core.labels import Named
+from daseg.core.registry import METHODS
 from daseg.core.tasks import Task
 from daseg.inference.model import Settings
 from daseg.methods.base import Method
@@ -25,6 +27,12 @@ class Link(NamedTuple):
     @property
     def adapts(self) -> bool:
         return self.method.overrides("change_prediction") or self.method.overrides("adapt") or self.method.is_online()
+
+
+def with_finetuning(chain: Sequence[Named]) -> list[Named]:
+    """For a chain that is given labels, and has no use for them. A method that adapts online must stay last."""
+    place = len(chain) - bool(chain and METHODS.load(chain[-1].name).overrides("adapt_online"))
+    return [*chain[:place], Named("finetune"), *chain[place:]]
 
 
 def check_chain(

@@ -11,6 +11,7 @@ from daseg.core.errors import DasegError
 from daseg.core.labels import Named, parse_chain
 from daseg.core.overrides import Overrides
 from daseg.core.registry import ARCHITECTURES, METHODS, RECIPES
+from daseg.methods.links import with_finetuning
 from daseg.selection.rules import DEFAULT_RULE, rule_named
 from daseg.study.components import configure
 from daseg.study.request import Request
@@ -19,7 +20,6 @@ from daseg.workspace.records import BASELINE, Component, Study
 Chain = tuple[Component, ...]
 Written = list[Named]
 CONTROLS = ("adabn", "source-extra")
-_USES_LABELS = "finetune"
 
 
 @dataclass(frozen=True)
@@ -117,15 +117,9 @@ def _for_shots(chains: list[Written], shots: Sequence[int]) -> list[Written]:
     if not any(shots):
         return chains
     if not any(_needs_labels(link) for chain in chains for link in chain):
-        return [*chains, *map(_with_labels, chains)]
+        return [*chains, *map(with_finetuning, chains)]
     remains = [[link for link in chain if not _needs_labels(link)] for chain in chains] if 0 in shots else []
     return [*remains, *chains]
-
-
-def _with_labels(chain: Written) -> Written:
-    """A method that adapts on each photograph must stay last."""
-    place = len(chain) - bool(chain and METHODS.load(chain[-1].name).overrides("adapt_online"))
-    return [*chain[:place], Named(_USES_LABELS), *chain[place:]]
 
 
 def _differing(chains: Sequence[Chain]) -> list[tuple[int, str]]:
