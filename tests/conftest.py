@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from daseg.core import watch
 from daseg.datasets.phantoms import Camera, write_phantoms
 from daseg.testing.miniature import phantom_model
 from tests.support.commands import QUICK, Cli, unless_given
@@ -39,6 +40,12 @@ def reference():
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("DASEG_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(autouse=True)
+def forget_earlier_reads():
+    """The tests share a package with their plugins, so what one test has read would count as a later one's input."""
+    watch._read.clear()
 
 
 @pytest.fixture(autouse=True)
