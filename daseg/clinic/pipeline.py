@@ -69,6 +69,8 @@ class Pipeline:
         self.places = {name: make_key(str(path)) for name, path in located.items()}
         self.replays = False
         """Whether the model must learn again from finished photographs, to go on as an unbroken run would."""
+        self.kept = 0
+        """How many photographs have the files of an earlier run."""
         self.under_other_names: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, entry in self.stored.items():
             if name not in self.photographs:
@@ -189,6 +191,7 @@ class Pipeline:
         entry = replace(stored, place=self.places[name], basis=self._basis(correction), row=asdict(renewed.row))
         if (entry.place, entry.basis) != (stored.place, stored.basis):
             self.folder.record(entry)
+        self.kept += 1
         row = replace(renewed.row, file=self._file(name), model=self.source.name)
         row = row.noted(*(f"{file} was changed after daseg wrote it" for file in changed))
         if correction and self.columns.follows_corrections:

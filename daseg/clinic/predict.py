@@ -80,4 +80,6 @@ def run_folder(
         "Left as another command wrote it, and not brought up to date": left,
     }
     remarks = [f"{what}: {some(names)}." for what, names in listed.items() if names]
+    if pipeline.kept:
+        remarks.insert(0, f"Masks that an earlier run had made already: {pipeline.kept} of {len(review.rows)}.")
     return Outcome(review.rows, columns.records(review.rows), remarks, tables[0], page)

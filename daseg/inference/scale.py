@@ -55,7 +55,8 @@ def search_scale(
     def cost_at(rung: int) -> float:
         return doubt_at(rung) + pull * (rung * np.log(_STEP)) ** 2
 
-    rung = min(0, int(np.floor(np.log(largest / start) / np.log(_STEP))))
+    lowest, highest = (int(np.floor(np.log(limit / start) / np.log(_STEP))) for limit in (SMALLEST, largest))
+    rung = min(max(0, lowest), highest)
     # Finer first: at coarse scales a crop holds little but a wide vessel, whose low doubt says nothing of the rest.
     for step in (1, -1):
         while cost_at(rung + step) < cost_at(rung):

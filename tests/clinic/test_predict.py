@@ -107,14 +107,14 @@ def test_a_failure_names_no_folder_outside_the_outputs(predict, photos, masks, t
 def test_it_resumes_and_notices_changes(predict, photos, masks, monkeypatch):
     save(photos / "b.png", PIXELS)
     save(photos / "c.png", PIXELS)
-    predict()
+    assert "earlier run" not in predict().out
     first, done, segment = table(masks), [], Segmentation.of
     monkeypatch.setattr(Segmentation, "of", lambda *args: done.append(1) or segment(*args))
     predict()
     assert not done and table(masks) == first
     save(photos / "b.png", PIXELS[::-1].copy())
     (masks / "c.png").unlink()
-    predict()
+    assert "had made already: 1 of 3" in predict().out
     assert len(done) == 2 and not np.array_equal(read(masks / "a.png"), read(masks / "b.png"))
 
 

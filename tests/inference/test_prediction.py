@@ -76,14 +76,15 @@ def test_local_contrast_forgets_exposure_and_vignetting():
     assert (clean - dimmed).norm() < 0.15 * clean.norm() and not (clean * (1 - fov)).any()
 
 
+@pytest.mark.parametrize("start", [64, 640, 6400])
 @pytest.mark.parametrize(("best", "largest", "expected"), [(300, 2600, 300), (1500, 2600, 1500), (1500, 800, 800)])
-def test_scale_search_finds_the_least_doubt(best, largest, expected):
+def test_scale_search_finds_the_least_doubt(start, best, largest, expected):
     def predict(crops, fov):
         size = (crops.shape[2] - 16) * 12
         return np.full(fov.shape, 0.9 - 0.1 * np.log(size / best) ** 2)
 
     photo = Photo.crop(np.zeros((500, 500, 3), np.uint8), np.ones((500, 500), bool))
-    assert search_scale(photo, 640, largest, predict)[0] == pytest.approx(expected, rel=0.03)
+    assert search_scale(photo, start, largest, predict)[0] == pytest.approx(expected, rel=0.03)
 
 
 def searched(doubt_at, pull=0.0):
