@@ -147,7 +147,7 @@ class Pipeline:
             if finished and finished.changed:  # its thumbnail is drawn later, from the file
                 return _Renewed(replace(row, mask=finished.entry.row["mask"]), finished)
             small = thumbnail(photo, result.mask, row.marks, self.columns.panel) if self.review.may_show(row) else b""
-            return _Made(row, output_files(result, self.source.extras), small)
+            return _Made(row, output_files(result, self.source.extras, row.marks), small)
         except Exception as error:  # torch, NumPy and OpenCV each have their own for running out of memory
             return self._failure(name, error)
 

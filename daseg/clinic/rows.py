@@ -33,7 +33,7 @@ class PhotoRow:
     measures: dict[str, Any] = field(default_factory=dict)
     """The further columns of `measure`."""
     marks: dict[str, Any] = field(default_factory=dict)
-    """What the review page draws of them, as `images.overlay.draw_marks` takes it."""
+    """What the review page and the overlay draw of them, as `images.overlay.draw_marks` takes it."""
 
     @property
     def trust(self) -> tuple[int, float]:

@@ -116,7 +116,7 @@ def thumbnail(photo: Photo, mask: np.ndarray, marks: Mapping[str, Any] | None = 
     return jpeg(np.hstack([plain, covered]), 2 * side)
 
 
-def output_files(result: Segmentation, extras: Extras) -> dict[str, bytes]:
+def output_files(result: Segmentation, extras: Extras, marks: Mapping[str, Any] | None) -> dict[str, bytes]:
     """By the ending of each file's name, the mask first. All have the input's size."""
     photo = result.photo
 
@@ -129,6 +129,7 @@ def output_files(result: Segmentation, extras: Extras) -> dict[str, bytes]:
         files |= {f".{name}.png": grey(strips) for name, strips in result.native_maps().items()}
     if extras.overlays:
         overlay = prediction_overlay(photo.pixels, result.native_classes)
+        draw_marks(overlay, 1, **marks or {})
         files[".overlay.jpg"] = jpeg(photo.uncrop(overlay), max(photo.frame))
     if extras.stages and result.predictor:
         stages = result.predictor.inner_maps(photo, result.size)

@@ -63,9 +63,10 @@ def draw_marks(
     def fine(values: Sequence, corner: float = 0.5) -> np.ndarray:
         return (((np.array(values) + corner) * zoom - corner) * 2**_FINE).round().astype(np.int32)
 
+    pen = (1 + max(pixels.shape) // 1000, cv2.LINE_AA, _FINE)
     for *centre, radius in circles:
-        cv2.circle(pixels, fine(centre).tolist(), int(fine([radius], 0)[0]), HIT, 1, cv2.LINE_AA, _FINE)
-    cv2.polylines(pixels, [fine(line) for line in lines], False, _YELLOW, 1, cv2.LINE_AA, _FINE)
+        cv2.circle(pixels, fine(centre).tolist(), int(fine([radius], 0)[0]), HIT, *pen)
+    cv2.polylines(pixels, [fine(line) for line in lines], False, _YELLOW, *pen)
 
 
 def error_overlay(pixels: np.ndarray, predicted: np.ndarray, labels: np.ndarray, fov: np.ndarray) -> np.ndarray:

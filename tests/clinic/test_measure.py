@@ -99,6 +99,13 @@ def test_the_page_draws_the_ring_and_its_vessels_and_draws_them_again(measure, m
     assert Path("study/review.html").read_bytes() == page and len(measured) == 1
 
 
+def test_an_overlay_shows_the_disc_and_the_ring(measure):
+    measure(masks="given", overlays=True)
+    pixels = np.asarray(Image.open("study/a.overlay.jpg"))
+    rows, columns = np.nonzero(pixels.min(2) > 190)
+    assert {*np.round(np.hypot(columns - DISC.x, rows - DISC.y) / DISC.diameter, 1)} == {0.5, 1.0, 1.5}
+
+
 def test_what_cannot_be_measured_is_empty_with_its_reason(measure, model_file, monkeypatch):
     row = measure(model=model_file).loc["a.png"]
     assert (
