@@ -22,6 +22,7 @@ _EXAMPLE = ROOT / "examples/daseg-lesions/daseg_lesions.py"
 _FROM_CODE: dict[str, Callable[[], str]] = {
     "cli": reference.command_line,
     "python": reference.python_names,
+    "departures": reference.departures,
     "listing": lambda: "```text\n" + "\n".join(listing()) + "\n```\n",
     "example": lambda: f"```python\n{_EXAMPLE.read_text(encoding='utf-8')}```\n",
 }

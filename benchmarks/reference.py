@@ -1,12 +1,14 @@
 """The reference pages' text, from the commands' options and from the public names' signatures and docstrings."""
 
 from collections.abc import Iterator
+from inspect import getmodule
 
 import griffe
 import typer
 
 from benchmarks.common import ROOT
 from daseg.cli import app
+from daseg.core.registry import METHODS
 from daseg.reports.table import Table
 
 
@@ -27,6 +29,15 @@ def _commands(command, name: str) -> Iterator[str]:
         rows.append([spelling + " (required)" * option.required, f"{option.help or ''}{default}"])
     options = "\n" + Table("", ["option", "meaning"], rows, text_columns=2).markdown() if rows else ""
     yield f"## {name}\n\n{command.help}\n{options}"
+
+
+def departures() -> str:
+    """From the top of each method's file."""
+    rows = []
+    for name in sorted(METHODS.names()):
+        _, found, text = " ".join(getmodule(METHODS.load(name)).__doc__.split()).partition("Departures: ")
+        rows += [f"- `{name}`: {text}\n"] * bool(found)
+    return "".join(rows)
 
 
 def python_names() -> str:

@@ -39,7 +39,7 @@ def headline() -> Table:
 def kinds_of_error() -> Table:
     result = load("seven")
     cells = [cell for cell in result["cells"] if cell["seed"] == 0]
-    names = {"auc": "AUC", "cldice": "clDice", "oracle_dice": "Dice at the best threshold (oracle)"}
+    names = {"auc": "AUC", "cldice": "clDice", "dice": "Dice", "oracle_dice": "Dice at the best threshold (oracle)"}
     rows = [
         _row(f"{name}, {method}", _by_target(cells, method, key)) for key, name in names.items() for method in METHODS
     ]

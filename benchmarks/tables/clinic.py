@@ -27,7 +27,8 @@ def estimate() -> Table:
         ]
         for model, photographs, each in (*named, ("all", "all", result["together"]))
     ]
-    header = ["model", "photographs", "masks", "Spearman's ρ", "mean error", "flagged, Dice under 0.5", "over 0.75"]
+    flags = ["poor masks flagged (Dice under 0.5)", "good masks flagged (over 0.75)"]
+    header = ["model", "photographs", "masks", "Spearman's ρ", "mean error", *flags]
     within = [each["spearman"] for each in result["sets"]]
     note = f"Within one set, the default model's ρ is {min(within):.2f} to {max(within):.2f}."
     return Table("", header, rows, [note, origin(result)], text_columns=2)
@@ -75,12 +76,14 @@ def adapting() -> Table:
     rows = [
         [
             each["set"],
+            str(each["images"]),
             *(percent(each[key]) for key in ("before", "without", "with", "reported")),
             *(duration(each[f"seconds_{way}"]) for way in ("without", "with")),
         ]
         for each in result["sets"]
     ]
-    header = ["Dice (%)", "before", "no labels", "three labels", "as cross-validated", "time", "with labels"]
+    times = ["time, no labels", "time, three labels"]
+    header = ["Dice (%)", "images scored", "before", "no labels", "three labels", "as cross-validated", *times]
     return Table("", header, rows, [origin(result, timed=True)])
 
 

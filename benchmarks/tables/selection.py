@@ -11,7 +11,8 @@ from daseg.reports.table import Table
 def rules() -> Table:
     result = load("selection")
     sweeps = result["sweeps"]
-    header = ["rule", "mean Dice lost", "worst", "collapsed picks", "mean lost without alarms", "collapsed picks"]
+    unguarded = ["without the alarms: mean lost", "and collapsed picks"]
+    header = ["rule", "mean Dice lost", "worst", "collapsed picks", *unguarded]
     rows = [
         [
             each["rule"] + " (default)" * (each["rule"] == result["default"]),

@@ -1,6 +1,7 @@
 """Speed, on one machine and at scale."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import fmean, median
 
 from benchmarks.common import PRECISIONS, load
@@ -45,7 +46,7 @@ def _training(arch: str, version: str = "today") -> Callable[[str], str]:
         if not _runs(precision, arch, version):
             return MISSING
         seconds = _training_seconds(precision, arch, version)
-        return f"{seconds:.0f} s, {_plain_seconds(precision) / seconds:.0f}× sooner"
+        return f"{seconds:.0f} s, {_plain_seconds(precision) / seconds:.0f}× as fast"
 
     return text
 
@@ -87,13 +88,13 @@ def study_scores() -> Table:
     return table
 
 
-def _folder(size: str, model: str, version: str = "today") -> Callable[[str], str]:
+def _folder(size: str, model: str, version: str = "today", beside_pillow: bool = True) -> Callable[[str], str]:
     def text(precision: str) -> str:
         rows = _matching(load("speed-folders")["folders"], size=size, precision=precision)
         ours = _matching(rows, model=model, version=version)
         seconds, released = (median(r["seconds"] for r in each) for each in (ours, _matching(rows, version="released")))
         parts = [f"{1000 * seconds:.0f} ms"] + [f"{released / seconds:.1f}× as fast"] * (version == "today")
-        if size == _LARGE:
+        if beside_pillow and size == _LARGE:
             parts.append(f"{seconds / median(row['pillow'] for row in ours):.1f}× Pillow's time")
         return ", ".join(parts)
 
@@ -119,12 +120,14 @@ def folder_times() -> Table:
 
 def headline() -> Table:
     rows = {
-        "training swift on DRIVE, against an estimate for the paper's W-Net in plain PyTorch": _training("swift"),
+        "training swift on DRIVE, against an estimate for the published recipe in plain PyTorch": _training("swift"),
         "a study of four sets with swift, against release 0.1.0 with W-Net": _study("swift"),
-        f"predicting a {_LARGE} photograph with the default model, against the same": _folder(_LARGE, DEFAULT_MODEL),
+        f"predicting a {_LARGE} photograph with the default model, against release 0.1.0": _folder(
+            _LARGE, DEFAULT_MODEL, beside_pillow=False
+        ),
     }
-    table = _by_precision(rows, load("speed-folders"))
-    return Table("", ["on two CPU cores", *PRECISIONS], table.rows)
+    table = _by_precision(rows, *map(load, (*_STUDIES.values(), "speed-folders")))
+    return replace(table, header=["on two CPU cores", *PRECISIONS])
 
 
 def piece_times() -> Table:

@@ -43,7 +43,7 @@ def run(
     ] = None,
     select: Annotated[str | None, Option(help=f"How a sweep selects, without the target's labels: {_RULES}.")] = None,
     held_out: Annotated[
-        bool, Option("--held-out", help="Adapt on each target's training split, and score its test split.")
+        bool, Option("--held-out", help="Score each target's test split, and adapt on its other images.")
     ] = False,
     shots: Annotated[
         str | None,

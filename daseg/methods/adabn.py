@@ -1,6 +1,6 @@
 """Adaptive batch normalisation: Li et al., arXiv:1603.04779 (2016).
 
-Departure: the target's statistics are measured on patches, as the source's were.
+Departures: the target's statistics are measured on patches, as the source's were.
 """
 
 import torch

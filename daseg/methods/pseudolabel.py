@@ -1,6 +1,6 @@
 """Self-training on soft pseudo-labels: Galdran et al., Scientific Reports 12:6174 (2022).
 
-Under the `paper` recipe this is the paper's procedure. Under a patch recipe ten epochs would change
+Departures: none under the `paper` recipe. Under a patch recipe ten epochs would change
 nothing, so it runs for a number of steps, half source and half target, and keeps the last weights.
 """
 

@@ -34,9 +34,7 @@ def design_notes(grid: Grid, words: Wording) -> list[str]:
     reserved = grid.study.reserved
     hint = "" if words.paper else " `daseg run --sweep` with `--select` picks without them."
     notes = {
-        "Held out: methods adapt on each target's training split, and are scored on its test split.": (
-            grid.study.held_out
-        ),
+        "Held out: methods are scored on each target's test split, and adapt on the rest.": grid.study.held_out,
         f"Each seed sets {reserved} of each target's images aside for the shots, and no row scores those.": reserved,
         f"{RECALIBRATED_MARK}The method chose its own threshold, without the target's labels.": any(
             is_recalibrated(grid, row) for row in grid.rows

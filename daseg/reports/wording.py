@@ -138,7 +138,8 @@ class PaperWording(Wording):
         sources = {MATRIX: "each set in turn", LEAVE_ONE_OUT: "all sets but the target"}
         source = sources.get(grid.design) or ("each source" if grid.axis == "sources" else self.sets(study.source))
         parts = [f"{measures} of {network}" + (source and f" trained on {source}")]
-        parts += [f"by the {self.setting(study.recipe.label)} recipe"] * (study.recipe.label != "fast")
+        recipe, bracket, options = self.setting(study.recipe.label).partition("(")
+        parts += [f"by the {recipe} recipe {bracket}{options}".strip()] * (study.recipe.label != "fast")
         parts += [f"starting from {_without_fingerprints(study.weights)}"] * bool(study.weights)
         parts += [f"scored within {_without_fingerprints(study.region)}"] * bool(study.region)
         parts += ["on held-out target images"] * study.held_out

@@ -66,7 +66,7 @@ class Study(BaseModel, frozen=True):
     """What the model in that file had been through already."""
     region: str = ""
     held_out: bool = False
-    """Whether methods adapt on a target's training split, and are scored on its test split."""
+    """Whether methods are scored on a target's test split, and adapt on the rest."""
     reserved: int = 0
     """How many images of each target may be granted with their labels. No cell of the study scores them."""
     results_version: int
