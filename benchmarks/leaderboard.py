@@ -14,11 +14,15 @@ import typer
 from benchmarks.accuracy import rows_of, run_named
 from benchmarks.common import save
 from benchmarks.splits import SEVEN_TARGETS, catalog
+from daseg.analysis.comparison import comparisons
 from daseg.core.registry import METHODS
+from daseg.methods.links import Link
+from daseg.reports.gap_table import gap_table
+from daseg.reports.wording import Wording
 from daseg.selection.rules import DEFAULT_RULE
 from daseg.study.request import Request
 from daseg.study.runner import Resources, Runner
-from daseg.workspace.records import Cell
+from daseg.workspace.records import ORACLE, Cell
 from daseg.workspace.store import Store
 
 STUDY = Request(arch="swift", source="drive", targets=SEVEN_TARGETS)
@@ -42,7 +46,9 @@ SWEPT = {
 """The two settings that compete with each baseline's defaults. They differ in how strongly it acts."""
 SEARCHING = ("rescale", "auto-free", "auto")
 """These choose the scale themselves."""
-ALL = (*SEARCHING, "clutter", "source-extra", "histmatch", *SWEPT)
+CONTROLS = {"source-extra": "source-extra", "mixed-batches": "dann(weight=0)"}
+"""Longer training; and batches that are half the target's, with no loss on that half."""
+RANKED = (*SEARCHING, "clutter", "histmatch", *SWEPT, *CONTROLS)
 
 
 def elected(swept: Sequence[Cell]) -> str:
@@ -53,28 +59,45 @@ def elected(swept: Sequence[Cell]) -> str:
     return max(votes, key=lambda label: (votes[label], "(" not in label))
 
 
-def with_rescale(method: str, label: str) -> str:
-    """Whatever trains on the source must come first in a chain."""
-    cls = METHODS.load(method)
-    on_source = cls.overrides("train_source") or cls.overrides("change_training")
-    return f"{label}+rescale" if on_source else f"rescale+{label}"
+def with_rescale(label: str) -> str:
+    """`rescale` comes first, so that the method adapts at its scale, unless the method only trains on the source."""
+    name = label.partition("(")[0]
+    return f"rescale+{label}" if Link(name, METHODS.load(name)()).adapts else f"{label}+rescale"
 
 
-def run(runner: Runner, method: str) -> None:
-    label, swept = method, []
+def run_method(runner: Runner, method: str) -> None:
+    label, swept = CONTROLS.get(method, method), []
     if method in SWEPT:
         request = STUDY.replace(method=[method, *(f"{method}({each})" for each in SWEPT[method])], select=DEFAULT_RULE)
         swept = [cell for cell in run_named(runner, request) if cell.methods]
         label = elected(swept)
-    labels = [label] if method in SEARCHING else [label, with_rescale(method, label)]
+    labels = [label] if method in SEARCHING else [label, with_rescale(label)]
     cells = run_named(runner, STUDY.replace(method=labels, seeds=SEEDS))
     save(f"leaderboard/{method}", f"leaderboard {method}", labels=labels, sweep=rows_of(swept), cells=rows_of(cells))
 
 
-def main(methods: Annotated[list[str] | None, typer.Argument(help=", ".join(ALL))] = None, workers: int = 1) -> None:
+def run_target_trained(runner: Runner) -> None:
+    """Those models are scored on the test splits alone, so daseg scores the other rows again on just those images."""
+    cells = run_named(runner, STUDY.replace(method="auto", seeds=SEEDS, controls=True))
+    (comparison,) = comparisons(cells, runner.store)
+    gaps = gap_table(comparison, Wording())
+    save(
+        f"leaderboard/{ORACLE}",
+        f"leaderboard {ORACLE}",
+        cells=rows_of([cell for cell in cells if cell.oracle]),
+        gaps=[dict(zip(gaps.header, row, strict=True)) for row in gaps.rows],
+    )
+
+
+def main(
+    methods: Annotated[list[str] | None, typer.Argument(help=", ".join((*RANKED, ORACLE)))] = None, workers: int = 1
+) -> None:
     runner = Runner(catalog(), Store(), Resources(workers=workers))
-    for method in methods or ALL:
-        run(runner, method)
+    for method in methods or (*RANKED, ORACLE):
+        if method == ORACLE:
+            run_target_trained(runner)
+        else:
+            run_method(runner, method)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.common import save
-from benchmarks.timing import commands, folders, measuring, pieces, studies
+from benchmarks.timing import commands, folders, measuring, methods, pieces, studies
 from benchmarks.timing.versions import release
 
 PARTS = {
@@ -21,6 +21,7 @@ PARTS = {
     "studies-float32": partial(studies.measure_all, "float32"),
     "folders": folders.measure_all,
     "measuring": measuring.measure_all,
+    "methods": methods.measure_all,
     "pieces": pieces.measure_all,
     "commands": commands.measure_all,
 }

@@ -5,13 +5,13 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.splits import SEVEN_TARGETS
-from benchmarks.tables.cells import by_seed, mean_text, origin
+from benchmarks.tables.cells import SET_NAMES, by_seed, mean_text, origin
 from daseg.reports.notation import duration, percent
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE
 
 METHODS = (BASELINE, "auto-free", "auto")
-COLUMNS = ["CHASE", "STARE", "HRF", "ARIA", "ORVS", "RAVIR", "RetCam", "mean"]
+COLUMNS = [*map(SET_NAMES.get, SEVEN_TARGETS), "mean"]
 
 
 def _row(name: str, values: Sequence[float]) -> list[str]:

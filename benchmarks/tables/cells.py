@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from benchmarks.splits import EIGHT_SETS
 from daseg.analysis.statistics import half_interval
 from daseg.core.versions import RESULTS_VERSION
 from daseg.reports.notation import MISSING, percent
 
 TARGETS = ("chase", "stare", "hrf")
+SET_NAMES = {name: name.upper() for name in EIGHT_SETS} | {"retcam": "RetCam"}
 
 
 def origin(*results: dict, timed: bool = False) -> str:
@@ -15,7 +17,7 @@ def origin(*results: dict, timed: bool = False) -> str:
     machine = results[-1]["machine"]
     cpu = f"{machine['logical_cores']} logical cores of an {machine['cpu']}"
     hardware = f" on an {machine['gpu']}" if machine["gpu"] else f" on {cpu}" * timed
-    commands = "; ".join(result["command"] + _age(result) for result in results)
+    commands = "; ".join(dict.fromkeys(result["command"] + _age(result) for result in results))
     return f"From: {commands}{hardware}."
 
 
