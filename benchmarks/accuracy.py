@@ -1,6 +1,6 @@
 """Run an experiment file from `experiments/`, and record every cell and the comparison.
 
-python -m benchmarks.accuracy seven --workers 2
+python -m benchmarks.accuracy wnet --workers 2
 """
 
 from collections.abc import Sequence

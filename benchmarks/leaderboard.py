@@ -44,7 +44,9 @@ SWEPT = {
     "vptta": ("rate=0.0125", "rate=0.2"),
 }
 """The two settings that compete with each baseline's defaults. They differ in how strongly it acts."""
-SEARCHING = ("rescale", "auto-free", "auto")
+HEADLINE = ("auto-free", "auto")
+"""Their first seed is also scored on the centrelines."""
+SEARCHING = ("rescale", *HEADLINE)
 """These choose the scale themselves."""
 CONTROLS = {"source-extra": "source-extra", "mixed-batches": "dann(weight=0)"}
 """Longer training; and batches that are half the target's, with no loss on that half."""
@@ -72,6 +74,8 @@ def run_method(runner: Runner, method: str) -> None:
         swept = [cell for cell in run_named(runner, request) if cell.methods]
         label = elected(swept)
     labels = [label] if method in SEARCHING else [label, with_rescale(label)]
+    if method in HEADLINE:
+        run_named(runner, STUDY.replace(method=labels, measures="cldice"))
     cells = run_named(runner, STUDY.replace(method=labels, seeds=SEEDS))
     save(f"leaderboard/{method}", f"leaderboard {method}", labels=labels, sweep=rows_of(swept), cells=rows_of(cells))
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from benchmarks.common import load
+from benchmarks.leaderboard import HEADLINE
 from benchmarks.splits import SEVEN_TARGETS
 from benchmarks.tables.cells import SET_NAMES, by_seed, mean_text, origin
-from daseg.reports.notation import duration, percent
+from daseg.reports.notation import percent
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE
 
-METHODS = (BASELINE, "auto-free", "auto")
+METHODS = (BASELINE, *HEADLINE)
 COLUMNS = [*map(SET_NAMES.get, SEVEN_TARGETS), "mean"]
 
 
@@ -26,27 +27,30 @@ def _by_target(cells: Sequence[dict], method: str, measure: str = "dice") -> lis
     return [fmean(by_seed(cells, method, [target], measure)) for target in SEVEN_TARGETS]
 
 
+def _from_leaderboard() -> tuple[list[dict], str]:
+    """The cells of `METHODS`, and their origin."""
+    free, whole = (load(f"leaderboard/{method}") for method in HEADLINE)
+    command = {"command": f"python -m benchmarks.leaderboard {' '.join(HEADLINE)}"}
+    return [*free["cells"], *(cell for cell in whole["cells"] if cell["method"] != BASELINE)], origin(whole | command)
+
+
 def headline() -> Table:
-    result = load("seven")
-    cells = result["cells"]
+    cells, note = _from_leaderboard()
     rows = [
         [*_row(method, _by_target(cells, method))[:-1], mean_text(by_seed(cells, method, SEVEN_TARGETS), interval=True)]
         for method in METHODS
     ]
-    return Table("", ["Dice (%), swift from DRIVE, three seeds", *COLUMNS], rows, [origin(result)])
+    return Table("", ["Dice (%), swift from DRIVE, three seeds", *COLUMNS], rows, [note])
 
 
 def kinds_of_error() -> Table:
-    result = load("seven")
-    cells = [cell for cell in result["cells"] if cell["seed"] == 0]
+    every_seed, note = _from_leaderboard()
+    cells = [cell for cell in every_seed if cell["seed"] == 0]
     names = {"auc": "AUC", "cldice": "clDice", "dice": "Dice", "oracle_dice": "Dice at the best threshold (oracle)"}
     rows = [
         _row(f"{name}, {method}", _by_target(cells, method, key)) for key, name in names.items() for method in METHODS
     ]
-    slowest = duration(max(cell["adapt_seconds"] for cell in result["cells"]))
-    clutter = duration(max(cell["source_seconds"] for cell in result["cells"]))
-    note = f"On one thread of a busy machine, no target took more than {slowest} to adapt to, and clutter {clutter}."
-    return Table("", ["%, one seed", *COLUMNS], rows, [note, origin(result)])
+    return Table("", ["%, one seed", *COLUMNS], rows, [note])
 
 
 def parts() -> Table:
@@ -78,7 +82,7 @@ def guards() -> Table:
     rows = [
         _signed_row(f"{change}, {method}", [gains[method, target, change] for target in SEVEN_TARGETS])
         for change in changes
-        for method in METHODS[1:]
+        for method in HEADLINE
     ]
     return Table("", ["gain in Dice (%)", *COLUMNS], rows, [origin(result)])
 
