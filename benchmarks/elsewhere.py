@@ -1,4 +1,4 @@
-"""`auto` with another network, from other sources, and on the other tasks.
+"""`auto` from other sources, and on the other tasks.
 
 python -m benchmarks.elsewhere
 """
@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.accuracy import record, run_named
-from benchmarks.splits import SEVEN_TARGETS, catalog
+from benchmarks.splits import catalog
 from daseg.inference.weights import open_model
 from daseg.study.request import Request
 from daseg.study.runner import Runner
@@ -25,7 +25,6 @@ def main() -> None:
             Request(arch="swift", source="rossa", targets="octa500", method="auto-free,auto"),
             Request(arch="swift", source="chase", targets="drive", method="auto-free"),
             Request(arch="swift", source="hrf", targets="stare", method="auto-free"),
-            Request(weights="wnet-drive", targets=SEVEN_TARGETS, method="auto"),
         ]
         record("elsewhere", "elsewhere", [cell for each in requests for cell in run_named(runner, each)], runner.store)
 

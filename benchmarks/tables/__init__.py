@@ -3,12 +3,25 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.tables import adaptation, architectures, auto, clinic, disc, morphometry, papers, selection, timings
+from benchmarks.splits import SEVEN_TARGETS
+from benchmarks.tables import (
+    adaptation,
+    architectures,
+    auto,
+    clinic,
+    disc,
+    leaderboard,
+    morphometry,
+    papers,
+    selection,
+    timings,
+)
 from daseg.reports.table import Table
 
 TABLES: dict[str, Callable[[], Table]] = {
     "paper-recipe": papers.paper_recipe,
-    "leaderboard": partial(adaptation.comparison, "leaderboard", cost=True),
+    "target-trained": leaderboard.target_trained,
+    "wnet": partial(leaderboard.study, "wnet", "Dice (%), W-Net from DRIVE", SEVEN_TARGETS),
     "baselines": partial(adaptation.comparison, "baselines"),
     "seven": auto.headline,
     "kinds-of-error": auto.kinds_of_error,

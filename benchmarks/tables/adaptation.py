@@ -6,12 +6,12 @@ from benchmarks.common import load
 from benchmarks.tables.cells import origin
 from daseg.analysis.estimates import Estimate
 from daseg.reports.comparison_tables import score_text
-from daseg.reports.notation import MISSING, duration, percent
+from daseg.reports.notation import percent
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE
 
 
-def comparison(name: str, cost: bool = False) -> Table:
+def comparison(name: str) -> Table:
     result = load(name)
     records = [each for each in result["comparison"] if not each["own"]]
     columns = [*dict.fromkeys((each["source"], each["target"]) for each in records)]
@@ -22,19 +22,17 @@ def comparison(name: str, cost: bool = False) -> Table:
         "mean",
         "seeds",
     ]
-    table = Table("", header + ["cost"] * cost, notes=[origin(result)])
+    table = Table("", header, notes=[origin(result)])
     for method in dict.fromkeys(each["method"] for each in records):
         found = {(each["source"], each["target"]): each for each in records if each["method"] == method}
         row = [found[column] for column in columns]
         above = [next(e for e in records if (e["method"], e["source"], e["target"]) == (BASELINE, *c)) for c in columns]
-        seconds = [duration(row[0]["seconds"]) if method != BASELINE else MISSING] * cost
         table.rows.append(
             [
                 method,
                 *map(_estimate, row, above),
                 percent(fmean(each["value"] for each in row)),
                 str(row[0]["seeds"]),
-                *seconds,
             ]
         )
     if any(" from " in text for row in table.rows for text in row):
