@@ -35,8 +35,6 @@ def comparison(name: str) -> Table:
                 str(row[0]["seeds"]),
             ]
         )
-    if any(" from " in text for row in table.rows for text in row):
-        table.notes.insert(0, "After 'from': source-only with that row's seeds.")
     return table
 
 

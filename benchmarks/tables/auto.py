@@ -30,8 +30,7 @@ def _by_target(cells: Sequence[dict], method: str, measure: str = "dice") -> lis
 def _from_leaderboard() -> tuple[list[dict], str]:
     """The cells of `METHODS`, and their origin."""
     free, whole = (load(f"leaderboard/{method}") for method in HEADLINE)
-    command = {"command": f"python -m benchmarks.leaderboard {' '.join(HEADLINE)}"}
-    return [*free["cells"], *(cell for cell in whole["cells"] if cell["method"] != BASELINE)], origin(whole | command)
+    return [*free["cells"], *(cell for cell in whole["cells"] if cell["method"] != BASELINE)], origin(free, whole)
 
 
 def headline() -> Table:

@@ -35,6 +35,10 @@ def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure:
     ]
 
 
+def interval_text(values: Sequence[float]) -> str:
+    half = half_interval(values)
+    return "" if half is None else f" ±{percent(half)}"
+
+
 def mean_text(values: Sequence[float], interval: bool = False) -> str:
-    half = half_interval(values) if interval else None
-    return percent(fmean(values)) + (f" ±{percent(half)}" if half is not None else "") if values else MISSING
+    return percent(fmean(values)) + (interval_text(values) if interval else "") if values else MISSING

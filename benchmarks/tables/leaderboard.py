@@ -6,9 +6,9 @@ from statistics import fmean
 from benchmarks.common import load
 from benchmarks.leaderboard import CONTROLS, RANKED, SEARCHING, SWEPT
 from benchmarks.splits import SEVEN_TARGETS
-from benchmarks.tables.cells import SET_NAMES, by_seed, mean_text, origin
-from daseg.analysis.statistics import half_interval
-from daseg.reports.notation import MISSING, difference, duration, percent
+from benchmarks.tables.cells import SET_NAMES, by_seed, interval_text, mean_text, origin
+from daseg.reports.comparison_notes import RECALIBRATED_MARK
+from daseg.reports.notation import MISSING, difference, duration
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE, ORACLE
 
@@ -52,8 +52,8 @@ def _ranking(title: str, reference: Cells, rows: Sequence[Cells], targets: Seque
 
 
 def _gain(means: Sequence[float], reference: Sequence[float]) -> str:
-    half = half_interval([ours - theirs for ours, theirs in zip(means, reference, strict=True)])
-    return difference(fmean(means), fmean(reference)) + ("" if half is None else f" ±{percent(half)}")
+    gains = [ours - theirs for ours, theirs in zip(means, reference, strict=True)]
+    return difference(fmean(means), fmean(reference)) + interval_text(gains)
 
 
 def alone() -> Table:
@@ -87,7 +87,7 @@ def sweeps() -> Table:
 
 def target_trained() -> Table:
     result = load(f"leaderboard/{ORACLE}")
-    gaps = {(row["method"].removesuffix("§"), row["target"]): row for row in result["gaps"]}
+    gaps = {(row["method"].removesuffix(RECALIBRATED_MARK), row["target"]): row for row in result["gaps"]}
     lines = {
         BASELINE: (BASELINE, "Dice"),
         "source-only at the best threshold (oracle)": (BASELINE, "best threshold†"),
