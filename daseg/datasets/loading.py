@@ -73,7 +73,7 @@ class Sample:
         """Decode everything, raising on a fault. The outcome is cached by the files' contents."""
         key = digest(repr((RESULTS_VERSION, self.hashes, self.task, self.whole_frame)).encode())
         path = self.cache / f"{key}.npz" if self.cache else None
-        if path and (stored := cached_arrays(path)).keys() >= {*Inspection._fields}:
+        if path and (stored := cached_arrays(path)).keys() == {*Inspection._fields}:
             return Inspection(tuple(stored["fingerprints"].tolist()), stored["fov_bits"], stored["notes"].tolist())
         inspection = self._inspect()
         if path:
