@@ -94,10 +94,8 @@ def check(
     for found in sets:
         sheet = (output or store.root / "sheets") / f"{found.name.replace(':', '-')}-sheet.png"
         findings = check_set(found, sheet, store.cache, originals)
-        print(
-            f"{found.name}: {len(found.records)} images, {len(findings.faults)} faults. "
-            f"Contact sheet: {findings.sheet or 'none'}"
-        )
+        drawn = f" Contact sheet, with labels on the right halves: {findings.sheet}" if findings.sheet else ""
+        print(f"{found.name}: {len(found.records)} images, {len(findings.faults)} faults.{drawn}")
         print("".join(f"  {line}\n" for line in findings.faults + findings.notes), end="")
         faulty |= bool(findings.faults)
     raise Exit(int(faulty))

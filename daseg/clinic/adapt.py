@@ -178,7 +178,7 @@ def _table(title: str, old: Sequence[_Look], new: Sequence[_Look], alarms: Alarm
         ["vessel density", f"{alarms.fraction_before:.1%}", f"{alarms.fraction_after:.1%}"],
         ["confidence", *(f"{fmean(look.confidence for look in looks):.2f}" for looks in (old, new))],
     ]
-    agreement = f"The masks before and after agree with a Dice of {alarms.agreement:.2f}, which is no accuracy."
+    agreement = f"The masks before and after agree with a Dice of {alarms.agreement:.2f}, whether right or wrong."
     return Table(title, ["", "before", "after"], rows, [used, agreement])
 
 
