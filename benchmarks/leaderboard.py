@@ -48,7 +48,7 @@ HEADLINE = ("auto-free", "auto")
 """Their first seed is also scored on the centrelines."""
 SEARCHING = ("rescale", *HEADLINE)
 """These choose the scale themselves."""
-CONTROLS = {"source-extra": "source-extra", "mixed-batches": "dann(weight=0)"}
+CONTROLS = {"source-extra": "source-extra", "mixed-batches": "dann(weight=0.0)"}
 """Longer training; and batches that are half the target's, with no loss on that half."""
 RANKED = (*SEARCHING, "clutter", "histmatch", *SWEPT, *CONTROLS)
 
