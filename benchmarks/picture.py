@@ -1,4 +1,4 @@
-"""The README's picture: what two bundled models make of scikit-image's public-domain retina photograph.
+"""From scikit-image's public-domain retina photograph: the README's picture, and the copy that `auto` shows a model.
 
 python -m benchmarks.picture
 """
@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import daseg
 from benchmarks.common import ROOT
+from daseg.inference import yardstick
 
 SIDE, CAPTION = 440, 36
 MODELS = {"swift-fundus": "daseg predict", "swift-av": "daseg predict --model swift-av"}
@@ -18,6 +19,8 @@ MODELS = {"swift-fundus": "daseg predict", "swift-av": "daseg predict --model sw
 
 def main() -> None:
     panels = {"a photograph": Image.fromarray(skimage.data.retina())}
+    small = panels["a photograph"].resize((yardstick.SIZE,) * 2, Image.Resampling.BOX)
+    small.save(yardstick.PHOTOGRAPH, quality=95, subsampling=0)
     with tempfile.TemporaryDirectory() as scratch:
         photograph = Path(scratch, "retina.png")
         panels["a photograph"].save(photograph)

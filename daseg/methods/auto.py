@@ -14,6 +14,7 @@ from daseg.images.photo import Photo
 from daseg.inference.model import Model, Prediction
 from daseg.inference.predictor import Predictor
 from daseg.inference.strokes import Habits, Strokes
+from daseg.inference.yardstick import own_doubt
 from daseg.methods.adabn import AdaBN
 from daseg.methods.base import Method
 from daseg.methods.clutter import STEPS, Clutter
@@ -45,6 +46,8 @@ class AutoFree(Method):
     """The share of the distance that it finds by which the vessels' edges are moved."""
     threshold: bool = True
     """Lower the threshold where vessels are faint. An artery/vein model has none."""
+    relative: bool = True
+    """Do not take for faintness the doubt that the model has on a clear photograph too."""
     images: int = Field(16, ge=1)
     """Target images adapted on, at most."""
     batches: int = Field(20, ge=0)
@@ -56,10 +59,12 @@ class AutoFree(Method):
         return Rescale(images=self.images).change_prediction(model, context) if self.search else model.prediction
 
     def adapt(self, model: Model, context: Context) -> Model:
+        unsure = own_doubt(model) if self.relative else 0.0
         # An angiogram's statistics are those of its capillaries, and following them makes the model mark more of those.
         if self.batches and model.network.batch_norms() and not model.task.grey:
             model = AdaBN(share=0.5, batches=self.batches, images=self.images).adapt(model, context)
         strokes, habits = typical_strokes(model, context, self.images), self.habits
+        strokes = strokes._replace(doubt=strokes.doubt - unsure)
         if model.prediction.search:
             zoom = habits.boldness.zoom(strokes.doubt)
             model = model.with_prediction(blend=[zoom * each for each in model.prediction.blend])

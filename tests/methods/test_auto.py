@@ -15,6 +15,7 @@ from daseg.images.photo import Photo
 from daseg.inference.predictor import Predictor, WorkingMaps
 from daseg.inference.strokes import Habits, Strokes
 from daseg.inference.weights import open_model
+from daseg.inference.yardstick import own_doubt
 from daseg.measures.confusion import Confusion
 from daseg.methods import chain
 from daseg.methods.auto import Auto, AutoFree
@@ -83,6 +84,18 @@ def test_clear_vessels_are_trimmed_and_faint_ones_drawn_more_boldly(drive):
     assert on_hazy.prediction.margin < 0 and on_hazy.settings.threshold < drive.settings.threshold - 0.03
     assert on_hazy.settings.recalibrated and max(on_hazy.prediction.blend) < 0.95 * max(on_clear.prediction.blend)
     assert adapted_to(on_hazy, hazy).settings.threshold == on_hazy.settings.threshold
+
+
+def test_a_model_that_doubts_everything_does_not_take_a_clear_camera_for_a_faint_one(drive):
+    unsure = drive.copy()
+    for parameter in unsure.network.head.parameters():
+        parameter.data *= 0.55
+    assert own_doubt(drive) == 0 and own_doubt(unsure) > 0.1
+    clear, hazy = (phantom_examples(range(3), camera) for camera in (Camera(200, 7, contrast=0.14), HAZY))
+    relative, absolute = (adapted_to(unsure, clear, AutoFree(batches=0, relative=each)) for each in (True, False))
+    assert relative.prediction.margin > 0 > absolute.prediction.margin
+    assert dice(relative, clear) > dice(absolute, clear) + 0.05
+    assert adapted_to(unsure, hazy).prediction.margin < 0
 
 
 def test_a_models_own_trimming_is_replaced_and_not_added_to(drive):
