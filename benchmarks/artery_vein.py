@@ -25,8 +25,7 @@ def main(workers: int = 1) -> None:
     requests = [each.replace(region=ring) for each in (OURS, published) for ring in (None, reference / "drive-ring")]
     requests += [OURS.replace(targets="hrf-av", method="pseudolabel,auto"), published.replace(targets="hrf-av")]
     cells = [cell for each in requests for cell in run_named(runner, each)]
-    model = runner.store.model_record(runner.plan(OURS).cells[0].parent.key)
-    record("artery-vein", "artery_vein", cells, runner.store, training_seconds=model.seconds["train"])
+    record("artery-vein", "artery_vein", cells, runner.store)
 
 
 if __name__ == "__main__":

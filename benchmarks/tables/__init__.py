@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.splits import SEVEN_TARGETS
+from benchmarks.splits import EIGHT_SETS, SEVEN_TARGETS
 from benchmarks.tables import (
-    adaptation,
     architectures,
     auto,
     clinic,
@@ -22,7 +21,10 @@ TABLES: dict[str, Callable[[], Table]] = {
     "paper-recipe": papers.paper_recipe,
     "target-trained": leaderboard.target_trained,
     "wnet": partial(leaderboard.study, "wnet", "Dice (%), W-Net from DRIVE", SEVEN_TARGETS),
-    "baselines": partial(adaptation.comparison, "baselines"),
+    "leaderboard": leaderboard.alone,
+    "leaderboard-rescaled": leaderboard.with_rescale,
+    "leaderboard-sweeps": leaderboard.sweeps,
+    "leave-one-out": partial(leaderboard.study, "leave-one-out", "Dice (%), from the other seven", EIGHT_SETS),
     "seven": auto.headline,
     "kinds-of-error": auto.kinds_of_error,
     "parts": auto.parts,

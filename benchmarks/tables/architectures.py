@@ -5,7 +5,7 @@ from statistics import fmean
 
 from benchmarks.common import load
 from benchmarks.tables.cells import TARGETS, origin
-from daseg.reports.notation import duration, measure_name, percent
+from daseg.reports.notation import measure_name, percent
 from daseg.reports.table import Table
 from daseg.workspace.records import EXTERNAL
 
@@ -44,8 +44,8 @@ def artery_vein() -> Table:
         ]
         for cell in sorted(result["cells"], key=lambda cell: (cell["target"], cell["region"], not cell["weights"]))
     ]
-    notes = [f"Ours trained in {duration(result['training_seconds'])} on one core.", origin(result, timed=True)]
-    return Table("", ["tested on", "model", "method", *map(measure_name, measures)], rows, notes, text_columns=3)
+    header = ["tested on", "model", "method", *map(measure_name, measures)]
+    return Table("", header, rows, [origin(result)], text_columns=3)
 
 
 def octa() -> Table:

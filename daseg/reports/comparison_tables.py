@@ -43,7 +43,7 @@ def gain_text(estimate: Estimate, scale: Scale = DICE) -> str:
     return difference(estimate.value, estimate.baseline, scale)
 
 
-def score_text(estimate: Estimate, above: Estimate | None, scale: Scale = DICE) -> str:
+def _score_text(estimate: Estimate, above: Estimate | None, scale: Scale = DICE) -> str:
     """A score and its gain. `above` is the reference's as the table prints it; None for a row that has no gains."""
     text = figure(estimate.value, scale)
     text += f" ±{figure(estimate.interval, scale)}" if estimate.interval is not None else ""
@@ -219,7 +219,7 @@ class _Layout:
         if line.above and (self.gains_by_target or column.kind == "mean"):
             above = _estimate_at(line.above[column.scale.name], column)
         score = Score.of(
-            score_text(estimate if has_interval else replace(estimate, interval=None), above, column.scale)
+            _score_text(estimate if has_interval else replace(estimate, interval=None), above, column.scale)
             + f" [{estimate.seeds}]" * (estimate.seeds != self.seeds)
             + f" {estimate.status}" * (estimate.status != "ok")
             + f" ({row.covered} of {row.wanted})" * (column.kind == "mean" and row.covered < row.wanted)
