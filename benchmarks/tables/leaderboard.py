@@ -41,7 +41,7 @@ def _ranking(title: str, reference: Cells, rows: Sequence[Cells], targets: Seque
 
     def texts(cells: Cells) -> list[str]:
         collapsed = {cell["target"] for cell in cells if cell["status"] == "collapsed"}
-        name = cells[0]["label"] + ", control" * any(each in cells[0]["label"] for each in CONTROLS.values())
+        name = cells[0]["label"] + " ‡" * any(each in cells[0]["label"] for each in CONTROLS.values())
         scores = [mean_text(_means(cells, [each])) + " collapsed" * (each in collapsed) for each in targets]
         gain = MISSING if cells is reference else _gain(_means(cells, targets), _means(reference, targets))
         return [name, *scores, mean_text(_means(cells, targets)), gain, mean_text(_means(cells, targets, "auc"))]
@@ -81,7 +81,12 @@ def sweeps() -> Table:
         default, *others = dict.fromkeys(cell["label"] for cell in result["sweep"])
         named = (f"{label.removeprefix(method).strip('()')}: {text(result, label)}" for label in others)
         rows.append([method, text(result, default), *named])
-    notes = ["In parentheses: the targets on which the rule selected it. *Elected.", _origin(results)]
+    unadapted = by_seed(result["cells"], BASELINE, SEVEN_TARGETS)[:1]
+    notes = [
+        f"Source-only scores {mean_text(unadapted)}.",
+        "In parentheses: the targets on which the rule selected it. *Elected.",
+        _origin(results),
+    ]
     return Table("", ["mean Dice (%), one seed", "defaults", "second setting", "third setting"], rows, notes)
 
 

@@ -47,7 +47,7 @@ class AutoFree(Method):
     threshold: bool = True
     """Lower the threshold where vessels are faint. An artery/vein model has none."""
     relative: bool = True
-    """Do not take for faintness the doubt that the model has on a clear photograph too."""
+    """Before judging faintness, subtract the model's excess doubt on a clear photograph that comes with daseg."""
     images: int = Field(16, ge=1)
     """Target images adapted on, at most."""
     batches: int = Field(20, ge=0)
