@@ -69,7 +69,8 @@ def with_rescale() -> Table:
 
 
 def sweeps() -> Table:
-    results = {method: result for method, result in _results().items() if method in SWEPT}
+    ranked = _results()
+    results = {method: result for method, result in ranked.items() if method in SWEPT}
 
     def text(result: dict, label: str) -> str:
         cells = _of(result["sweep"], label)
@@ -81,7 +82,7 @@ def sweeps() -> Table:
         default, *others = dict.fromkeys(cell["label"] for cell in result["sweep"])
         named = (f"{label.removeprefix(method).strip('()')}: {text(result, label)}" for label in others)
         rows.append([method, text(result, default), *named])
-    unadapted = by_seed(result["cells"], BASELINE, SEVEN_TARGETS)[:1]
+    unadapted = by_seed(ranked["auto"]["cells"], BASELINE, SEVEN_TARGETS)[:1]
     notes = [
         f"Source-only scores {mean_text(unadapted)}.",
         "In parentheses: the targets on which the rule selected it. *Elected.",
