@@ -14,9 +14,8 @@ from daseg.images.overlay import class_colours, draw_marks, jpeg, laid_over, png
 from daseg.images.photo import Photo
 from daseg.inference.decisions import decide, vessel_map
 from daseg.inference.model import Model
-from daseg.inference.predictor import Predictor
+from daseg.inference.predictor import Predictor, WorkingMaps
 from daseg.inference.resampling import resampled_strips
-from daseg.inference.scale import doubt
 from daseg.morphometry.relabel import one_class_per_segment
 from daseg.morphometry.tracing import Tracing, trace_probabilities
 
@@ -55,7 +54,7 @@ class Segmentation:
     @cached_property
     def confidence(self) -> float:
         """Σ p² / Σ p: the precision that the model expects of itself."""
-        return 1 - doubt(vessel_map(self.maps)[self.working.fov])
+        return 1 - WorkingMaps(self.working, self.maps).doubt
 
     @cached_property
     def _decided(self) -> np.ndarray:

@@ -23,7 +23,7 @@ from daseg.inference.encoding import encode, to_tensors
 from daseg.inference.model import Model, Prediction
 from daseg.inference.online import Stream
 from daseg.inference.resampling import resample
-from daseg.inference.scale import LARGEST, SMALLEST, doubt_of, search_scale
+from daseg.inference.scale import LARGEST, SMALLEST, doubt, doubt_of, search_scale
 from daseg.inference.tiles import in_one_piece, in_tiles
 
 T = TypeVar("T")
@@ -48,6 +48,11 @@ class WorkingMaps(NamedTuple):
     photo: Photo
     maps: np.ndarray
     """Probabilities (classes, h, w), of the size of `photo`."""
+
+    @property
+    def doubt(self) -> float:
+        """Of the vessels inside the FOV."""
+        return doubt(vessel_map(self.maps)[self.photo.fov])
 
 
 class Predictor:

@@ -20,7 +20,6 @@ from daseg.inference.decisions import vessel_map
 from daseg.inference.edges import FURTHEST, Boldness, logits_of
 from daseg.inference.encoding import local_contrast, to_tensors
 from daseg.inference.predictor import WorkingMaps
-from daseg.inference.scale import doubt
 
 _DISTANCES = np.arange(-1.5, 2.6, 0.25)
 _NEAR = square(9)
@@ -40,9 +39,8 @@ class Strokes(NamedTuple):
     @classmethod
     def of(cls, working: WorkingMaps, size: int, native: int, threshold: float) -> "Strokes":
         """From an untrimmed prediction at the working scale `size`, of a photograph whose own size is `native`."""
-        shown, vessels = working.photo, vessel_map(working.maps)
-        overshoot = _overshoot(vessels, shown, threshold) * size / shown.size
-        return cls(overshoot, size / native, doubt(vessels[shown.fov]))
+        overshoot = _overshoot(vessel_map(working.maps), working.photo, threshold) * size / working.photo.size
+        return cls(overshoot, size / native, working.doubt)
 
     @classmethod
     def typical(cls, each: Iterable["Strokes"]) -> "Strokes":

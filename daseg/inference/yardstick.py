@@ -7,10 +7,8 @@ from pathlib import Path
 
 from daseg.images.decode import read_picture
 from daseg.images.photo import Photo
-from daseg.inference.decisions import vessel_map
 from daseg.inference.model import Model
 from daseg.inference.predictor import Predictor
-from daseg.inference.scale import doubt
 
 PHOTOGRAPH = Path(__file__).with_suffix(".jpg")
 """A healthy eye, by Mikael Häggström (2014), who put it in the public domain."""
@@ -24,5 +22,5 @@ def own_doubt(model: Model) -> float:
     if model.task.grey:
         return 0.0
     plain = model.untrimmed().with_prediction(flips=False, blend=(1.0,))
-    shown, maps = Predictor(plain).at_working_scale(Photo.crop(read_picture(PHOTOGRAPH)), SIZE)
-    return max(0.0, doubt(vessel_map(maps)[shown.fov]) - _USUAL)
+    working = Predictor(plain).at_working_scale(Photo.crop(read_picture(PHOTOGRAPH)), SIZE)
+    return max(0.0, working.doubt - _USUAL)
