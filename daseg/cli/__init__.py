@@ -5,6 +5,7 @@ import gc
 import signal
 import sys
 from types import FrameType
+from typing import Annotated
 
 import typer
 
@@ -28,6 +29,21 @@ for command in (
     app.command(cls=options.Command)(command)
 app.command("list", cls=options.Command)(plugins.list_registered)
 app.add_typer(data.app, name="data")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from daseg.core.versions import daseg_version
+
+        print(f"daseg {daseg_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print daseg's version.")] = False,
+) -> None:
+    pass
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

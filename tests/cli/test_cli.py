@@ -1,3 +1,16 @@
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_command_the_citation_and_the_changelog_name_one_version(cli):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert cli("--version").out == f"daseg {version}\n"
+    assert f"\nversion: {version}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert f"\n## {version}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
+
+
 def test_list_shows_options_with_their_defaults(cli):
     out = cli("list").out
     assert all(text in out for text in ("wnet:", "steps=1000", "Needs the source images", "uoa-dr", "wnet-fundus"))
