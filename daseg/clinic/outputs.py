@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -73,17 +73,21 @@ class OutputFolder(Journal):
         data, owner = self.read(file), self.owner_of(file)
         return data is None or new.startswith(data) or (owner is not None and owner.wrote(file, data))
 
-    def write(self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry] = ()) -> None:
-        """Write `files` as all that `entry`'s name has. `others` are the same photograph's, and are removed."""
+    def write(self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry], spared: Container[str]) -> None:
+        """Write `files` as all that `entry`'s name has. `others` are the same photograph's, and are removed.
+
+        The `spared` files are neither written nor removed.
+        """
         own = self.entries.get(entry.name)
-        old = [file for each in filter(None, [own, *others]) for file in self.present(each)]
-        if taken := [file for file in [*files, *old] if not self.is_free(file, files.get(file, b""))]:
+        old = [file for each in filter(None, [own, *others]) for file in self.present(each) if file not in spared]
+        touched = [file for file in [*files, *old] if file not in spared]
+        if taken := [file for file in touched if not self.is_free(file, files.get(file, b""))]:
             raise DasegError(
                 f"{self.root / taken[0]} exists, and is not as daseg wrote it. Move it, or choose another -o."
             )
-        self._replace(entry, files, old)
+        self._replace(entry, files, old, spared)
 
-    def _replace(self, entry: Entry, files: Mapping[str, bytes], old: list[str]) -> None:
+    def _replace(self, entry: Entry, files: Mapping[str, bytes], old: list[str], spared: Container[str] = ()) -> None:
         own = self.entries.get(entry.name, entry).paths
         replaced = {file: [digest(self.read(file) or b"")] for file in old if file in own}
         self.record(replace(entry, files={file: digest(data) for file, data in files.items()}, replaced=replaced))
@@ -92,7 +96,8 @@ class OutputFolder(Journal):
             if file != next(iter(files)):
                 (self.root / file).unlink()
         for file, data in files.items():
-            write_atomically(self.root / file, data)
+            if file not in spared:
+                write_atomically(self.root / file, data)
 
     def reports(self) -> list[str]:
         """The tables and pages that are there."""

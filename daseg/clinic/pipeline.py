@@ -71,6 +71,8 @@ class Pipeline:
         """Whether the model must learn again from finished photographs, to go on as an unbroken run would."""
         self.kept = 0
         """How many photographs have the files of an earlier run."""
+        self.superseded = 0
+        """How many had the files of another model, other options or an earlier release, which were replaced."""
         self.under_other_names: dict[tuple[str, str], list[str]] = defaultdict(list)
         for name, entry in self.stored.items():
             if name not in self.photographs:
@@ -207,24 +209,30 @@ class Pipeline:
         own = self.folder.present(self.folder.entries.get(name, Entry(name)))
         if clash := [path for file in (*files, *own) if real(path := self.folder.root / file) in self.inputs]:
             raise DasegError(f"{clash[0]} is one of the photographs, and is not overwritten. Choose another -o.")
-        if own and not self.stored[name].place:
-            self._refuse_other_eye(self.stored[name].paths[0], made.files[".png"])
+        edited = self._take_over(self.stored[name], made.files[".png"]) if own and not self.stored[name].place else []
         others = (self.folder.entries[each] for each in self.under_other_names[self.places[name], content])
         stale = [entry for entry in others if not self._changed_files(entry, name)]
         entry = Entry(name, self.places[name], content, self.source.key(name), self._basis(), asdict(row))
-        self.folder.write(entry, files, stale)
+        self.folder.write(entry, files, stale, spared=edited)
+        if row.mask in edited and (finished := self._as_finished(self.folder.entries[name], name, content)):
+            return self._keep(name, _Renewed(row, finished))
+        self.superseded += bool(own) and self.stored[name].run != entry.run
         return Card(name, row, _picture_key(entry, digest(made.files[".png"])), made.thumbnail)
 
-    def _refuse_other_eye(self, file: str, mask: bytes) -> None:
-        """Format 1 did not record the photograph, so only its mask can tell whether this is the same one."""
-        stored = self.folder.read(file)
-        if not stored or not self.folder.is_free(file):
-            return
-        old, new = (decode(data, file).max(2) > 0 for data in (stored, mask))
-        if old.any() and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
-            raise DasegError(
-                f"{self.folder.root / file} looks like the mask of another photograph. Move it, or choose another -o."
-            )
+    def _take_over(self, entry: Entry, mask: bytes) -> list[str]:
+        """The files of a format 1 entry that someone has edited, which stay as if this run's had been edited.
+
+        That format recorded neither the run nor the photograph, so only its mask can tell whether this is the same eye.
+        """
+        file = entry.paths[0]
+        edited = [each for each in entry.files if self.folder.state(entry, each) is FileState.CHANGED]
+        if (stored := self.folder.read(file)) and (file in edited or self.folder.is_free(file)):
+            old, new = (decode(data, file).max(2) > 0 for data in (stored, mask))
+            if old.any() and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
+                shown = self.folder.root / file
+                raise DasegError(f"{shown} looks like the mask of another photograph. Move it, or choose another -o.")
+        # Going on with `measure` is a change of command, which fails on an edited file in any format.
+        return [] if self.columns.follows_corrections else edited
 
     def draw(self, card: Card) -> bytes:
         """The thumbnail of a photograph whose mask was there already."""

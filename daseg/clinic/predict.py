@@ -79,7 +79,10 @@ def run_folder(
         "Kept from earlier runs, of photographs that are gone or were not given": [row.mask for row in earlier],
         "Left as another command wrote it, and not brought up to date": left,
     }
-    remarks = [f"{what}: {some(names)}." for what, names in listed.items() if names]
-    if pipeline.kept:
-        remarks.insert(0, f"Masks that an earlier run had made already: {pipeline.kept} of {len(review.rows)}.")
+    counted = {
+        "Masks that an earlier run had made already": pipeline.kept,
+        "Masks that replace those of another model, other options or an earlier release": pipeline.superseded,
+    }
+    remarks = [f"{what}: {count} of {len(review.rows)}." for what, count in counted.items() if count]
+    remarks += [f"{what}: {some(names)}." for what, names in listed.items() if names]
     return Outcome(review.rows, columns.records(review.rows), remarks, tables[0], page)

@@ -110,8 +110,8 @@ def test_a_moved_photograph_is_still_itself(predict, segmented):
 
 
 def test_a_new_run_leaves_none_of_the_last_ones_files(predict, models):
-    predict("A", "--probabilities", "--overlays")
-    predict("A", "--model", models[1])
+    assert "replace" not in predict("A", "--probabilities", "--overlays").out
+    assert "an earlier release: 2 of 2" in predict("A", "--model", models[1]).out
     assert {*files()} == {"OD.png", "OS.png", *REPORTS}
     predict("A", "C")
     assert {*files()} == {"A/OD.png", "A/OS.png", "C/c.png", *REPORTS}
@@ -240,8 +240,20 @@ def test_a_stored_folder_is_taken_over(predict, stored):
     predict("C")
     assert files()["phantom.png"] == old and "earlier run" in table()["phantom.png"]["note"]
     assert not Path("masks/.daseg/thumbnails").exists()
-    predict(stored, "--flips")
+    assert "an earlier release: 1 of 1" in predict(stored, "--flips").out
     assert files()["phantom.png"] != old
+
+
+@pytest.mark.parametrize("stored", ["1"], indirect=True)
+def test_a_mask_that_was_corrected_in_format_1_stays_and_has_its_row(predict, stored, segmented):
+    mask = read_picture(Path("masks/phantom.png"))[..., 0] > 0
+    mask[70:90, 70:90] = True
+    corrected = save(Path("masks/phantom.png"), mask).read_bytes()
+    for _ in range(2):
+        assert "replace" not in predict(stored, "--overlays").out
+        assert files()["phantom.png"] == corrected and "phantom.overlay.jpg" in files() and len(segmented) == 1
+        assert table()["phantom.png"]["mask"] == "phantom.png" and "was changed" in table()["phantom.png"]["note"]
+    assert "not as daseg wrote it" in predict(stored, "--flips", status=1).err
 
 
 def test_a_row_of_an_earlier_format_is_judged_again_and_its_corrected_mask_stays(predict, segmented):
@@ -276,8 +288,8 @@ def test_a_stored_folder_keeps_its_protection(predict, stored):
     old, pixels = files()["phantom.png"], read_picture(stored)
     save(Path("Q/phantom.png"), make_phantom(9, Camera(size=len(pixels), calibre=5)).pixels)
     assert "other photograph" in predict("Q", status=1).err and files()["phantom.png"] == old
-    save(Path("masks/phantom.png"), np.eye(len(pixels), dtype=bool))
-    assert "not as daseg wrote it" in predict(stored, "--flips", status=1).err
+    theirs = save(Path("masks/phantom.png"), np.eye(len(pixels), dtype=bool)).read_bytes()
+    assert "Move it" in predict(stored, "--flips", status=1).err and files()["phantom.png"] == theirs
 
 
 def test_maps_that_format_1_left_behind_are_removed(predict):
