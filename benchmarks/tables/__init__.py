@@ -24,6 +24,7 @@ TABLES: dict[str, Callable[[], Table]] = {
     "leaderboard": leaderboard.alone,
     "leaderboard-rescaled": leaderboard.with_rescale,
     "leaderboard-sweeps": leaderboard.sweeps,
+    "leaderboard-costs": leaderboard.costs,
     "leave-one-out": partial(leaderboard.study, "leave-one-out", "Dice (%), from the other seven", EIGHT_SETS),
     "seven": auto.headline,
     "kinds-of-error": auto.kinds_of_error,

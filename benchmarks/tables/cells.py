@@ -22,8 +22,8 @@ def origin(*results: dict, timed: bool = False) -> str:
 
 
 def _age(result: dict) -> str:
-    version = result.get("results_version")
-    return "" if version == RESULTS_VERSION else f" (results version {version})" if version else " (release 0.1.0)"
+    version = result["results_version"]
+    return "" if version == RESULTS_VERSION else f" (results version {version})"
 
 
 def by_seed(cells: Sequence[dict], method: str, targets: Sequence[str], measure: str = "dice") -> list[float]:

@@ -8,7 +8,7 @@ from benchmarks.leaderboard import CONTROLS, RANKED, SEARCHING, SWEPT
 from benchmarks.splits import SEVEN_TARGETS
 from benchmarks.tables.cells import SET_NAMES, by_seed, interval_text, mean_text, origin
 from daseg.reports.comparison_notes import RECALIBRATED_MARK
-from daseg.reports.notation import MISSING, difference, duration
+from daseg.reports.notation import MISSING, difference
 from daseg.reports.table import Table
 from daseg.workspace.records import BASELINE, ORACLE
 
@@ -116,10 +116,10 @@ def study(name: str, title: str, targets: Sequence[str]) -> Table:
 
 def costs() -> Table:
     result = load("speed-methods")
-    phases = {"source": "training on the source", "adapt": "adapting", "score": "predicting and scoring"}
+    phases = {"source": "further training on the source", "adapt": "adapting", "score": "predicting and scoring"}
     spent = {cell["method"]: [cell[f"{phase}_seconds"] for phase in phases] for cell in result["cells"]}
     rows = [
-        [method, *(duration(each) if round(each) else MISSING for each in seconds), duration(sum(seconds))]
+        [method, *(f"{each:.1f}" if each else MISSING for each in (*seconds, sum(seconds)))]
         for method, seconds in sorted(spent.items(), key=lambda item: sum(item[1]))
     ]
-    return Table("", ["method", *phases.values(), "in all"], rows, [origin(result, timed=True)])
+    return Table("", ["seconds, on CHASE", *phases.values(), "in all"], rows, [origin(result, timed=True)])

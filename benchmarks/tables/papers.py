@@ -14,7 +14,7 @@ from daseg.study.experiment_file import ExperimentFile
 from daseg.study.papers import table_file
 from daseg.workspace.records import BASELINE
 
-_RESULTS = ("architectures", "own-sets", "three-stage", "artery-vein", "hrf-av")
+_RESULTS = ("architectures", "own-sets", "three-stage", "stare-folds", "artery-vein", "hrf-av")
 _RULES = {
     "training": "best on the training images (default)",
     "validation": "best on the validation images",

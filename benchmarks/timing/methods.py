@@ -1,9 +1,9 @@
 """What each method of the leaderboard costs on one target, from training on the source to the last prediction."""
 
-import json
 from pathlib import Path
 
-from benchmarks.common import load, row_of
+import daseg
+from benchmarks.common import load
 from benchmarks.leaderboard import RANKED
 from benchmarks.timing.versions import TODAY, Version
 
@@ -12,5 +12,6 @@ STUDY = "--arch swift --source drive --targets chase --no-own"
 
 def measure_all(_: Version, scratch: Path) -> dict:
     labels = [load(f"leaderboard/{method}")["labels"][0] for method in RANKED]
-    words = ("run", *STUDY.split(), "--method", ",".join(labels), "--workspace", scratch / "workspace", "--json")
-    return {"cells": [*map(row_of, json.loads(TODAY.daseg(*words).output))]}
+    TODAY.daseg("run", *STUDY.split(), "--method", ",".join(labels), "--workspace", scratch / "workspace")
+    cells = daseg.load_results(scratch / "workspace").filter(regex="^(method|target|images|.*_seconds)$")
+    return {"cells": cells.to_dict("records")}
