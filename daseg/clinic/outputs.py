@@ -73,10 +73,12 @@ class OutputFolder(Journal):
         data, owner = self.read(file), self.owner_of(file)
         return data is None or new.startswith(data) or (owner is not None and owner.wrote(file, data))
 
-    def write(self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry], spared: Container[str]) -> None:
+    def write(
+        self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry], spared: dict[str, list[str]]
+    ) -> None:
         """Write `files` as all that `entry`'s name has. `others` are the same photograph's, and are removed.
 
-        The `spared` files are neither written nor removed.
+        The `spared` files are neither written nor removed. Each comes with the versions of it that daseg once wrote.
         """
         own = self.entries.get(entry.name)
         old = [file for each in filter(None, [own, *others]) for file in self.present(each) if file not in spared]
@@ -85,11 +87,11 @@ class OutputFolder(Journal):
             raise DasegError(
                 f"{self.root / taken[0]} exists, and is not as daseg wrote it. Move it, or choose another -o."
             )
-        self._replace(entry, files, old, spared)
+        self._replace(replace(entry, replaced=spared), files, old, spared)
 
     def _replace(self, entry: Entry, files: Mapping[str, bytes], old: list[str], spared: Container[str] = ()) -> None:
         own = self.entries.get(entry.name, entry).paths
-        replaced = {file: [digest(self.read(file) or b"")] for file in old if file in own}
+        replaced = entry.replaced | {file: [digest(self.read(file) or b"")] for file in old if file in own}
         self.record(replace(entry, files={file: digest(data) for file, data in files.items()}, replaced=replaced))
         # The first file is swapped in one step, after the others are gone: two runs' files are never side by side.
         for file in old:

@@ -10,6 +10,8 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from daseg.clinic.drawn import Drawn
 from daseg.clinic.inputs import Fingerprints
 from daseg.clinic.outputs import FileState, OutputFolder
@@ -21,8 +23,9 @@ from daseg.clinic.sources import Segmenter, Source
 from daseg.core.errors import DasegError, describe
 from daseg.core.hashing import digest, make_key
 from daseg.core.journal import Entry
-from daseg.images.decode import decode, read_picture
+from daseg.images.decode import decode, decode_drawing, read_picture
 from daseg.images.files import read_bytes
+from daseg.images.labels import to_vessels
 from daseg.measures.confusion import Confusion
 
 _SAME_EYE = 0.4
@@ -209,30 +212,32 @@ class Pipeline:
         own = self.folder.present(self.folder.entries.get(name, Entry(name)))
         if clash := [path for file in (*files, *own) if real(path := self.folder.root / file) in self.inputs]:
             raise DasegError(f"{clash[0]} is one of the photographs, and is not overwritten. Choose another -o.")
-        edited = self._take_over(self.stored[name], made.files[".png"]) if own and not self.stored[name].place else []
+        spared = self._take_over(self.stored[name], made.files[".png"]) if own and not self.stored[name].place else {}
         others = (self.folder.entries[each] for each in self.under_other_names[self.places[name], content])
         stale = [entry for entry in others if not self._changed_files(entry, name)]
         entry = Entry(name, self.places[name], content, self.source.key(name), self._basis(), asdict(row))
-        self.folder.write(entry, files, stale, spared=edited)
-        if row.mask in edited and (finished := self._as_finished(self.folder.entries[name], name, content)):
+        self.folder.write(entry, files, stale, spared)
+        if spared and (finished := self._as_finished(self.folder.entries[name], name, content)):
             return self._keep(name, _Renewed(row, finished))
         self.superseded += bool(own) and self.stored[name].run != entry.run
         return Card(name, row, _picture_key(entry, digest(made.files[".png"])), made.thumbnail)
 
-    def _take_over(self, entry: Entry, mask: bytes) -> list[str]:
-        """The files of a format 1 entry that someone has edited, which stay as if this run's had been edited.
+    def _take_over(self, entry: Entry, mask: bytes) -> dict[str, list[str]]:
+        """What to spare of a format 1 entry: a corrected mask, which stays as if it were a correction of this run's.
 
         That format recorded neither the run nor the photograph, so only its mask can tell whether this is the same eye.
         """
         file = entry.paths[0]
-        edited = [each for each in entry.files if self.folder.state(entry, each) is FileState.CHANGED]
-        if (stored := self.folder.read(file)) and (file in edited or self.folder.is_free(file)):
-            old, new = (decode(data, file).max(2) > 0 for data in (stored, mask))
-            if old.any() and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
-                shown = self.folder.root / file
-                raise DasegError(f"{shown} looks like the mask of another photograph. Move it, or choose another -o.")
-        # Going on with `measure` is a change of command, which fails on an edited file in any format.
-        return [] if self.columns.follows_corrections else edited
+        stored, corrected = self.folder.read(file), self.folder.state(entry, file) is FileState.CHANGED
+        if not stored or not (corrected or self.folder.is_free(file)):
+            return {}
+        old, new = _vessels_in(stored, file, corrected), _vessels_in(mask, file, corrected=False)
+        if (corrected or old.any()) and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
+            raise DasegError(
+                f"{self.folder.root / file} looks like the mask of another photograph. Move it, or choose another -o."
+            )
+        # Going on with `measure` is a change of command, which fails on a corrected mask in any format.
+        return {file: entry.versions(file)} if corrected and not self.columns.follows_corrections else {}
 
     def draw(self, card: Card) -> bytes:
         """The thumbnail of a photograph whose mask was there already."""
@@ -256,6 +261,12 @@ class Pipeline:
             for entry in gone
             if entry.row and (files := self.folder.present(entry))
         ]
+
+
+def _vessels_in(mask: bytes, name: str, corrected: bool) -> np.ndarray:
+    """A correction may be saved in any way that a label may."""
+    pixels = decode_drawing(mask, name)
+    return to_vessels(pixels, np.ones(pixels.shape[:2], bool))[0] if corrected else pixels.max(2) > 0
 
 
 def _picture_key(entry: Entry, mask: str) -> str:

@@ -42,8 +42,12 @@ class Entry:
     def paths(self) -> list[str]:
         return [*self.replaced | self.files]
 
+    def versions(self, file: str) -> list[str]:
+        """The fingerprints of what daseg wrote under this name."""
+        return [*filter(None, [self.files.get(file)]), *self.replaced.get(file, ())]
+
     def wrote(self, file: str, data: bytes) -> bool:
-        return digest(data) in (self.files.get(file), *self.replaced.get(file, ()))
+        return digest(data) in self.versions(file)
 
 
 class Journal:

@@ -18,6 +18,7 @@ import daseg
 from daseg.clinic import outputs, review
 from daseg.clinic.segment import Segmentation
 from daseg.core.errors import DasegError
+from daseg.datasets.own_outputs import without_predictions
 from daseg.datasets.phantoms import Camera, make_phantom
 from daseg.images.decode import read_picture
 from daseg.images.overlay import png
@@ -245,15 +246,26 @@ def test_a_stored_folder_is_taken_over(predict, stored):
 
 
 @pytest.mark.parametrize("stored", ["1"], indirect=True)
-def test_a_mask_that_was_corrected_in_format_1_stays_and_has_its_row(predict, stored, segmented):
-    mask = read_picture(Path("masks/phantom.png"))[..., 0] > 0
+@pytest.mark.parametrize("inverted", [False, True])
+def test_a_mask_that_was_corrected_in_format_1_stays_and_has_its_row(predict, stored, segmented, inverted):
+    path, original = Path("masks/phantom.png"), files()["phantom.png"]
+    mask = read_picture(path)[..., 0] > 0
     mask[70:90, 70:90] = True
-    corrected = save(Path("masks/phantom.png"), mask).read_bytes()
+    corrected = save(path, mask ^ inverted).read_bytes()
     for _ in range(2):
         assert "replace" not in predict(stored, "--overlays").out
         assert files()["phantom.png"] == corrected and "phantom.overlay.jpg" in files() and len(segmented) == 1
         assert table()["phantom.png"]["mask"] == "phantom.png" and "was changed" in table()["phantom.png"]["note"]
     assert "not as daseg wrote it" in predict(stored, "--flips", status=1).err
+    assert without_predictions([path]) == [path]
+    path.write_bytes(original)
+    assert without_predictions([path]) == []
+
+
+@pytest.mark.parametrize("stored", ["1"], indirect=True)
+def test_a_blanked_mask_of_format_1_is_not_taken_for_this_eyes(predict, stored):
+    blank = save(Path("masks/phantom.png"), np.zeros(read_picture(stored).shape[:2], bool)).read_bytes()
+    assert "another photograph" in predict(stored, status=1).err and files()["phantom.png"] == blank
 
 
 def test_a_row_of_an_earlier_format_is_judged_again_and_its_corrected_mask_stays(predict, segmented):
