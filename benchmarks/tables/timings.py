@@ -62,6 +62,14 @@ def _study(arch: str, version: str = "today") -> Callable[[str], str]:
     return text
 
 
+def _peak(arch: str, version: str = "today") -> Callable[[str], str]:
+    def text(precision: str) -> str:
+        runs = _runs(precision, arch, version)
+        return f"{runs[0]['peak_megabytes']:.0f} MB" if runs else MISSING
+
+    return text
+
+
 def study_times() -> Table:
     rows = {
         "the plain way's 4,000 steps, estimated from a few": lambda precision: duration(_plain_seconds(precision)),
@@ -71,9 +79,17 @@ def study_times() -> Table:
         "the study with W-Net, release 0.1.0": _study("wnet", "released"),
         "the study with W-Net": _study("wnet"),
         "the study with swift": _study("swift"),
-        "its peak memory": lambda precision: f"{_runs(precision, 'swift')[0]['peak_megabytes']:.0f} MB",
+        "peak memory with W-Net, release 0.1.0": _peak("wnet", "released"),
+        "peak memory with W-Net": _peak("wnet"),
+        "peak memory with swift": _peak("swift"),
     }
-    return _by_precision(rows, *map(load, _STUDIES.values()))
+    results = [*map(load, _STUDIES.values())]
+    steps = [seconds for result in results for seconds in result["plain_step_seconds"]]
+    table = _by_precision(rows, *results)
+    table.notes.insert(
+        0, f"The plain way's step took {min(steps):.1f} to {max(steps):.1f} s, so ratios to it are rough."
+    )
+    return table
 
 
 def study_scores() -> Table:
@@ -108,11 +124,13 @@ def folder_times() -> Table:
     }
     rows = {f"{size}, {name}": _folder(size, *way) for size in (_LARGE, _SMALL) for name, way in ways.items()}
 
-    def peak(precision: str) -> str:
-        runs = _matching(result["folders"], size=_LARGE, precision=precision, model=DEFAULT_MODEL)
+    def peak(model: str, version: str = "today", *, precision: str) -> str:
+        runs = _matching(result["folders"], size=_LARGE, precision=precision, model=model, version=version)
         return f"{max(run['peak_megabytes'] for run in runs):.0f} MB"
 
-    table = _by_precision(rows | {f"peak memory, {_LARGE}, {DEFAULT_MODEL}": peak}, result)
+    table = _by_precision(rows, result)
+    for name, way in ways.items():
+        table.rows.append([f"peak memory, {_LARGE}, {name}", *(peak(*way, precision=each) for each in PRECISIONS)])
     huge = f"{result['huge']['seconds']:.0f} s and {result['huge']['peak_megabytes']:.0f} MB"
     table.notes.insert(0, f"One photograph of 100 megapixels takes {huge}, with the command's start.")
     return table
