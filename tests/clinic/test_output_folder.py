@@ -296,12 +296,17 @@ def test_a_model_that_learns_hashes_each_photograph_once(predict, model, monkeyp
     assert files() == whole and len(hashed) == 4
 
 
-def test_a_stored_folder_keeps_its_protection(predict, stored):
+@pytest.mark.parametrize(
+    ("stored", "refusal"),
+    [("1", "mask of another photograph"), ("2", "not as daseg wrote it"), ("3", "not as daseg wrote it")],
+    indirect=["stored"],
+)
+def test_a_stored_folder_keeps_its_protection(predict, stored, refusal):
     old, pixels = files()["phantom.png"], read_picture(stored)
     save(Path("Q/phantom.png"), make_phantom(9, Camera(size=len(pixels), calibre=5)).pixels)
     assert "other photograph" in predict("Q", status=1).err and files()["phantom.png"] == old
     theirs = save(Path("masks/phantom.png"), np.eye(len(pixels), dtype=bool)).read_bytes()
-    assert "Move it" in predict(stored, "--flips", status=1).err and files()["phantom.png"] == theirs
+    assert refusal in predict(stored, "--flips", status=1).err and files()["phantom.png"] == theirs
 
 
 def test_maps_that_format_1_left_behind_are_removed(predict):
