@@ -117,20 +117,22 @@ def _folder(size: str, model: str, version: str = "today", beside_pillow: bool =
     return text
 
 
+def _folder_peak(model: str, version: str = "today") -> Callable[[str], str]:
+    def text(precision: str) -> str:
+        rows = _matching(load("speed-folders")["folders"], size=_LARGE, precision=precision)
+        return f"{max(row['peak_megabytes'] for row in _matching(rows, model=model, version=version)):.0f} MB"
+
+    return text
+
+
 def folder_times() -> Table:
     result = load("speed-folders")
     ways = {"wnet-fundus, release 0.1.0": ("wnet-fundus", "released")} | {
         m: (m,) for m in ("wnet-fundus", DEFAULT_MODEL)
     }
     rows = {f"{size}, {name}": _folder(size, *way) for size in (_LARGE, _SMALL) for name, way in ways.items()}
-
-    def peak(model: str, version: str = "today", *, precision: str) -> str:
-        runs = _matching(result["folders"], size=_LARGE, precision=precision, model=model, version=version)
-        return f"{max(run['peak_megabytes'] for run in runs):.0f} MB"
-
-    table = _by_precision(rows, result)
-    for name, way in ways.items():
-        table.rows.append([f"peak memory, {_LARGE}, {name}", *(peak(*way, precision=each) for each in PRECISIONS)])
+    peaks = {f"peak memory, {_LARGE}, {name}": _folder_peak(*way) for name, way in ways.items()}
+    table = _by_precision(rows | peaks, result)
     huge = f"{result['huge']['seconds']:.0f} s and {result['huge']['peak_megabytes']:.0f} MB"
     table.notes.insert(0, f"One photograph of 100 megapixels takes {huge}, with the command's start.")
     return table

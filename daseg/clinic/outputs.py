@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -73,12 +73,10 @@ class OutputFolder(Journal):
         data, owner = self.read(file), self.owner_of(file)
         return data is None or new.startswith(data) or (owner is not None and owner.wrote(file, data))
 
-    def write(
-        self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry], spared: dict[str, list[str]]
-    ) -> None:
+    def write(self, entry: Entry, files: Mapping[str, bytes], others: Iterable[Entry], spared: Collection[str]) -> None:
         """Write `files` as all that `entry`'s name has. `others` are the same photograph's, and are removed.
 
-        The `spared` files are neither written nor removed. Each comes with the versions of it that daseg once wrote.
+        The `spared` files are neither written nor removed, and what daseg once wrote under their names is remembered.
         """
         own = self.entries.get(entry.name)
         old = [file for each in filter(None, [own, *others]) for file in self.present(each) if file not in spared]
@@ -87,11 +85,12 @@ class OutputFolder(Journal):
             raise DasegError(
                 f"{self.root / taken[0]} exists, and is not as daseg wrote it. Move it, or choose another -o."
             )
-        self._replace(replace(entry, replaced=spared), files, old, spared)
+        self._replace(entry, files, old, spared)
 
-    def _replace(self, entry: Entry, files: Mapping[str, bytes], old: list[str], spared: Container[str] = ()) -> None:
-        own = self.entries.get(entry.name, entry).paths
-        replaced = entry.replaced | {file: [digest(self.read(file) or b"")] for file in old if file in own}
+    def _replace(self, entry: Entry, files: Mapping[str, bytes], old: list[str], spared: Collection[str] = ()) -> None:
+        own = self.entries.get(entry.name, entry)
+        replaced = {file: own.versions(file) for file in spared}
+        replaced |= {file: [digest(self.read(file) or b"")] for file in old if file in own.paths}
         self.record(replace(entry, files={file: digest(data) for file, data in files.items()}, replaced=replaced))
         # The first file is swapped in one step, after the others are gone: two runs' files are never side by side.
         for file in old:

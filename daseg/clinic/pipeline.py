@@ -212,7 +212,7 @@ class Pipeline:
         own = self.folder.present(self.folder.entries.get(name, Entry(name)))
         if clash := [path for file in (*files, *own) if real(path := self.folder.root / file) in self.inputs]:
             raise DasegError(f"{clash[0]} is one of the photographs, and is not overwritten. Choose another -o.")
-        spared = self._take_over(self.stored[name], made.files[".png"]) if own and not self.stored[name].place else {}
+        spared = self._take_over(self.stored[name], made.files[".png"]) if own and not self.stored[name].place else []
         others = (self.folder.entries[each] for each in self.under_other_names[self.places[name], content])
         stale = [entry for entry in others if not self._changed_files(entry, name)]
         entry = Entry(name, self.places[name], content, self.source.key(name), self._basis(), asdict(row))
@@ -222,7 +222,7 @@ class Pipeline:
         self.superseded += bool(own) and self.stored[name].run != entry.run
         return Card(name, row, _picture_key(entry, digest(made.files[".png"])), made.thumbnail)
 
-    def _take_over(self, entry: Entry, mask: bytes) -> dict[str, list[str]]:
+    def _take_over(self, entry: Entry, mask: bytes) -> list[str]:
         """What to spare of a format 1 entry: a corrected mask, which stays as if it were a correction of this run's.
 
         That format recorded neither the run nor the photograph, so only its mask can tell whether this is the same eye.
@@ -230,14 +230,14 @@ class Pipeline:
         file = entry.paths[0]
         stored, corrected = self.folder.read(file), self.folder.state(entry, file) is FileState.CHANGED
         if not stored or not (corrected or self.folder.is_free(file)):
-            return {}
+            return []
         old, new = _vessels_in(stored, file, corrected), _vessels_in(mask, file, corrected=False)
         if (corrected or old.any()) and (old.shape != new.shape or Confusion.of(new, old).dice < _SAME_EYE):
             raise DasegError(
                 f"{self.folder.root / file} looks like the mask of another photograph. Move it, or choose another -o."
             )
         # Going on with `measure` is a change of command, which fails on a corrected mask in any format.
-        return {file: entry.versions(file)} if corrected and not self.columns.follows_corrections else {}
+        return [file] if corrected and not self.columns.follows_corrections else []
 
     def draw(self, card: Card) -> bytes:
         """The thumbnail of a photograph whose mask was there already."""

@@ -71,7 +71,7 @@ class Journal:
         earlier = self.entries.get(line["name"], Entry(line["name"]))
         if "row" in line:
             return replace(earlier, row=line["row"])
-        kept = {file: [*earlier.replaced.get(file, ()), each] for file, each in earlier.files.items()}
+        kept = {file: earlier.versions(file) for file in earlier.files}
         return replace(earlier, files=line["files"], replaced=earlier.replaced | kept)
 
     def _take(self, entry: Entry) -> None:
